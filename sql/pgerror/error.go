@@ -81,9 +81,14 @@ func From(err error) *Error {
 	return New(InternalError, "%s", err)
 }
 
-// Recover, when deferred, turns a panic into an internal error in *err.
+// Recover, when deferred, turns a panic into an error in *err: an internal one, unless
+// the panic's value is an *Error.
 func Recover(err *error) {
-	if r := recover(); r != nil {
+	switch r := recover().(type) {
+	case nil:
+	case *Error:
+		*err = r
+	default:
 		*err = Internal("%v", r)
 	}
 }

@@ -1,0 +1,143 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/winnowdb/winnow/sql/expr"
+)
+
+// Inputs implements Node.
+func (n *Scan) Inputs() []Node { return nil }
+
+// Output implements Node.
+func (n *Scan) Output() []expr.ColID { return n.Cols }
+
+// Inputs implements Node.
+func (n *Values) Inputs() []Node { return nil }
+
+// Output implements Node.
+func (n *Values) Output() []expr.ColID { return n.Cols }
+
+// Inputs implements Node.
+func (n *Filter) Inputs() []Node { return []Node{n.Input} }
+
+// Output implements Node.
+func (n *Filter) Output() []expr.ColID { return n.Input.Output() }
+
+// Inputs implements Node.
+func (n *Project) Inputs() []Node { return []Node{n.Input} }
+
+// Output implements Node.
+func (n *Project) Output() []expr.ColID { return n.Cols }
+
+// Inputs implements Node.
+func (n *ProjectSet) Inputs() []Node { return []Node{n.Input} }
+
+// Output implements Node.
+func (n *ProjectSet) Output() []expr.ColID {
+	cols := slices.Clone(n.Input.Output())
+	for _, call := range n.Calls {
+		cols = append(cols, call.Cols...)
+	}
+	if n.Ordinality != 0 {
+		cols = append(cols, n.Ordinality)
+	}
+	return cols
+}
+
+// Inputs implements Node.
+func (n *Join) Inputs() []Node { return []Node{n.Left, n.Right} }
+
+// Output implements Node.
+func (n *Join) Output() []expr.ColID {
+	switch n.Kind {
+	case SemiJoin, AntiJoin:
+		return n.Left.Output()
+	case RightSemiJoin, RightAntiJoin:
+		return n.Right.Output()
+	case MarkJoin:
+		return append(slices.Clip(n.Left.Output()), n.Mark)
+	}
+	return slices.Concat(n.Left.Output(), n.Right.Output())
+}
+
+// Inputs implements Node.
+func (n *Apply) Inputs() []Node { return []Node{n.Left, n.Right} }
+
+// Output implements Node.
+func (n *Apply) Output() []expr.ColID { return slices.Concat(n.Left.Output(), n.Right.Output()) }
+
+// Inputs implements Node.
+func (n *Aggregate) Inputs() []Node { return []Node{n.Input} }
+
+// Output implements Node.
+func (n *Aggregate) Output() []expr.ColID { return appendCalls(slices.Clone(n.Keys), n.Calls) }
+
+// Inputs implements Node.
+func (n *GroupingSets) Inputs() []Node { return []Node{n.Input} }
+
+// Output implements Node.
+func (n *GroupingSets) Output() []expr.ColID {
+	return appendCalls(append(slices.Clone(n.Cols), n.SetIndex), n.Calls)
+}
+
+func appendCalls(cols []expr.ColID, calls []AggregateCall) []expr.ColID {
+	for _, call := range calls {
+		cols = append(cols, call.Col)
+	}
+	return cols
+}
+
+// Inputs implements Node.
+func (n *Sort) Inputs() []Node { return []Node{n.Input} }
+
+// Output implements Node.
+func (n *Sort) Output() []expr.ColID { return n.Input.Output() }
+
+// Inputs implements Node.
+func (n *Limit) Inputs() []Node { return []Node{n.Input} }
+
+// Output implements Node.
+func (n *Limit) Output() []expr.ColID { return n.Input.Output() }
+
+// Inputs implements Node.
+func (n *DistinctOn) Inputs() []Node { return []Node{n.Input} }
+
+// Output implements Node.
+func (n *DistinctOn) Output() []expr.ColID { return n.Input.Output() }
+
+// Inputs implements Node.
+func (n *SetOp) Inputs() []Node { return n.Branches }
+
+// Output implements Node.
+func (n *SetOp) Output() []expr.ColID { return n.Cols }
+
+// Inputs implements Node.
+func (n *With) Inputs() []Node { return []Node{n.Def, n.Body} }
+
+// Output implements Node.
+func (n *With) Output() []expr.ColID { return n.Body.Output() }
+
+// Inputs implements Node.
+func (n *CTEScan) Inputs() []Node { return nil }
+
+// Output implements Node.
+func (n *CTEScan) Output() []expr.ColID { return n.Cols }
+
+// Inputs implements Node.
+func (n *Recursive) Inputs() []Node { return []Node{n.Seed, n.Step} }
+
+// Output implements Node.
+func (n *Recursive) Output() []expr.ColID { return n.Cols }
+
+// Inputs implements Node.
+func (n *Window) Inputs() []Node { return []Node{n.Input} }
+
+// Output implements Node.
+func (n *Window) Output() []expr.ColID {
+	cols := slices.Clone(n.Input.Output())
+	for _, call := range n.Calls {
+		cols = append(cols, call.Col)
+	}
+	return cols
+}
