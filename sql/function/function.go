@@ -55,6 +55,9 @@ type Func struct {
 	// fail and whose arguments are all LayoutInt or LayoutFloat is also run on the
 	// arbitrary words of NULL rows.
 	CanFail bool
+	// SafeWith, if not nil, reports whether no row can fail in a call with these arguments.
+	// Those that are not constants are nil.
+	SafeWith func(args []*types.Value) bool
 	// Relabel marks a cast that changes the type only, such as integer to bigint. It has no kernel.
 	Relabel bool
 	// Monotone marks a function of one varying argument (the others being constants) that

@@ -22,9 +22,6 @@ func ResolveComparison(op string, left, right types.Type) (l, r types.Type, err 
 	panic("pending")
 }
 
-// KindOf returns the kind of the functions of that name, if there are any.
-func KindOf(name string) (Kind, bool) { panic("pending") }
-
 // FindCast returns the one-argument function that converts from to to, and applies to's modifier.
 func FindCast(from, to types.Type, context CastContext) (*Func, bool) { panic("pending") }
 
