@@ -64,6 +64,7 @@ const (
 	AmbiguousAlias                    Code = "42P09"
 	InvalidColumnReference            Code = "42P10"
 	IndeterminateDatatype             Code = "42P18"
+	WindowingError                    Code = "42P20"
 	OutOfMemory                       Code = "53200"
 	TooManyConnections                Code = "53300"
 	ProgramLimitExceeded              Code = "54000"
