@@ -1,0 +1,72 @@
+// Command bench checks Winnow's answers against DuckDB's and times the two side by side.
+//
+//	go run . SUITE [flags]
+//
+// A suite is one file, listed in suites below. Read tpch.go first: it names a data set (dataset.go)
+// and hands its queries to a contest (contest.go).
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/winnowdb/winnow/bench/engine"
+)
+
+// A suite declares its flags, and returns what to run once they are parsed.
+type suite struct {
+	name, summary string
+	declare       func(*flag.FlagSet) func(context.Context) error
+}
+
+var suites = []suite{
+	{"tpch", "the 22 TPC-H queries over Parquet, beside DuckDB", tpchSuite},
+	{"tpcds", "the 99 TPC-DS queries over Parquet, beside DuckDB", tpcdsSuite},
+	{"stream", "server memory with a slow client, and the latency of cancel requests", streamSuite},
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, os.Args[1:])
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, args []string) error {
+	if len(args) == 0 {
+		return usage()
+	}
+	if args[0] == engine.DuckDBCommand {
+		return engine.ServeDuckDB(ctx, os.Stdin, os.Stdout)
+	}
+	for _, s := range suites {
+		if s.name != args[0] {
+			continue
+		}
+		flags := flag.NewFlagSet(s.name, flag.ExitOnError)
+		start := s.declare(flags)
+		if err := flags.Parse(args[1:]); err != nil {
+			return err
+		}
+		if flags.NArg() > 0 {
+			return fmt.Errorf("unexpected argument %q", flags.Arg(0))
+		}
+		return start(ctx)
+	}
+	return usage()
+}
+
+func usage() error {
+	var list string
+	for _, s := range suites {
+		list += fmt.Sprintf("\n  %-8s %s", s.name, s.summary)
+	}
+	return fmt.Errorf("name a suite; -h after it lists its flags%s", list)
+}
