@@ -2,44 +2,6 @@ package types
 
 import "time"
 
-// Decimal is an exact number with its display scale, or NaN or an infinity.
-// One of up to 38 digits is worked on without allocating.
-type Decimal struct{}
-
-// NewDecimal returns unscaled / 10^scale.
-func NewDecimal(unscaled int64, scale int) Decimal { panic("pending") }
-
-// NewDecimal128 returns the two's-complement integer hi:lo over 10^scale.
-func NewDecimal128(hi int64, lo uint64, scale int) Decimal { panic("pending") }
-
-// DecodeDecimal reads what Append wrote. Empty input is zero.
-func DecodeDecimal(b []byte) Decimal { panic("pending") }
-
-// Append appends d's encoding, which keeps its display scale.
-func (d Decimal) Append(dst []byte) []byte { panic("pending") }
-
-// Narrow returns d as unscaled / 10^scale at its display scale, if that fits.
-func (d Decimal) Narrow() (unscaled int64, scale int, ok bool) { panic("pending") }
-
-// Floor returns the greatest integer at most d * 10^scale, and whether that is exact. A result
-// beyond int64 (NaN is above everything) is clamped to the nearest extreme, and is not exact.
-func (d Decimal) Floor(scale int) (floor int64, exact bool) { panic("pending") }
-
-// Reduce returns d without trailing zeros after the point.
-func (d Decimal) Reduce() Decimal { panic("pending") }
-
-// Cmp orders d and e. NaN equals itself and is the greatest.
-func (d Decimal) Cmp(e Decimal) int { panic("pending") }
-
-// Add, Sub, Mul and Div follow PostgreSQL's rules for the scale of the result.
-func (d Decimal) Add(e Decimal) (Decimal, error) { panic("pending") }
-func (d Decimal) Sub(e Decimal) (Decimal, error) { panic("pending") }
-func (d Decimal) Mul(e Decimal) (Decimal, error) { panic("pending") }
-func (d Decimal) Div(e Decimal) (Decimal, error) { panic("pending") }
-
-// Float64 returns the nearest float.
-func (d Decimal) Float64() float64 { panic("pending") }
-
 // Duration is a value of type interval.
 type Duration struct {
 	Months, Days int32
@@ -84,9 +46,6 @@ func AppendText(dst []byte, t Type, v Value, style *Style) []byte { panic("pendi
 
 // AppendBinary appends the protocol's binary form of a value that is not NULL.
 func AppendBinary(dst []byte, t Type, v Value) []byte { panic("pending") }
-
-// AppendNarrowText appends the text of unscaled / 10^scale.
-func AppendNarrowText(dst []byte, unscaled int64, scale int) []byte { panic("pending") }
 
 // Lookup returns the type that pg_type names so (int4, not integer), with the modifiers
 // of a parsed type name applied. An unknown name is error 42704.
