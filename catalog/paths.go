@@ -1,0 +1,103 @@
+package catalog
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/winnowdb/winnow/sql/pgerror"
+	"github.com/winnowdb/winnow/storage/files"
+	"github.com/winnowdb/winnow/storage/parquet"
+)
+
+// fileTable is a file or a folder that appears as a table.
+type fileTable struct{ name, path string }
+
+// fileTables looks through the paths, anew each time so that files may come and go, for tables with wanted names.
+func (c *Catalog) fileTables(ctx context.Context, wanted func(name string) bool) ([]fileTable, error) {
+	var tables []fileTable
+	add := func(path string, e files.Entry) {
+		name, path := e.Name, filepath.Clean(path)
+		if !e.Dir {
+			name, _ = parquet.TableName(name)
+		}
+		t := fileTable{name, path}
+		if wanted(name) && !slices.Contains(tables, t) && (!e.Dir || c.parquet.Holds(ctx, path)) {
+			tables = append(tables, t)
+		}
+	}
+	for _, path := range c.paths {
+		if err := c.visitPath(ctx, path, add); err != nil && !files.Missing(err) {
+			return nil, err
+		}
+	}
+	return tables, nil
+}
+
+// visitPath shows add whatever in one of the paths could be a table.
+func (c *Catalog) visitPath(ctx context.Context, path string, add func(string, files.Entry)) error {
+	info, err := c.files.Stat(ctx, path)
+	if err != nil {
+		return err
+	}
+	if !info.Dir {
+		add(path, files.Entry{Name: filepath.Base(path)})
+		return nil
+	}
+	entries, err := c.files.List(ctx, path)
+	if err != nil {
+		return err
+	}
+	partitioned := false
+	for _, e := range entries {
+		if _, isParquet := parquet.TableName(e.Name); !e.Hidden() && (e.Dir || isParquet) {
+			add(files.Join(path, e.Name), e)
+			partitioned = partitioned || e.Dir && strings.Contains(e.Name, "=")
+		}
+	}
+	// Whoever names a folder of partitions expects to find the whole of it too.
+	if abs, err := filepath.Abs(path); err == nil && partitioned {
+		add(path, files.Entry{Name: filepath.Base(abs), Dir: true})
+	}
+	return nil
+}
+
+// findFileTable returns the table of that name, or nil. Since SQL folds names to lower
+// case and file systems do not, such a name also finds the one table that folds to it.
+func (c *Catalog) findFileTable(ctx context.Context, name string) (*fileTable, error) {
+	found, err := c.fileTables(ctx, func(n string) bool { return n == name || strings.ToLower(n) == name })
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(found, func(t fileTable) bool { return t.name == name }) {
+		found = slices.DeleteFunc(found, func(t fileTable) bool { return t.name != name })
+	}
+	switch len(found) {
+	case 0:
+		return nil, nil
+	case 1:
+		return &found[0], nil
+	}
+	return nil, ambiguous(name, found[0], found[1])
+}
+
+func (c *Catalog) checkPaths(ctx context.Context) error {
+	tables, err := c.fileTables(ctx, func(string) bool { return true })
+	if err != nil {
+		return err
+	}
+	seen := map[string]fileTable{}
+	for _, t := range tables {
+		if other, ok := seen[t.name]; ok {
+			return ambiguous(t.name, other, t)
+		}
+		seen[t.name] = t
+	}
+	return nil
+}
+
+func ambiguous(name string, a, b fileTable) error {
+	return pgerror.New(pgerror.AmbiguousAlias, "table name %q is ambiguous: it names both %q and %q", name, a.path, b.path).
+		WithHint("Rename one of them, or read them with read_parquet.")
+}

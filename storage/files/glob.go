@@ -1,0 +1,104 @@
+package files
+
+import (
+	"context"
+	"path"
+	"strings"
+
+	"github.com/winnowdb/winnow/sql/pgerror"
+)
+
+// maxDepth bounds a descent, since links can make a circle of folders.
+const maxDepth = 32
+
+// Visitor is told of a path and of what it names. An error ends the search.
+type Visitor func(path string, entry Entry) error
+
+// HasWildcard reports whether pattern can match more than one path.
+func HasWildcard(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
+
+// Glob visits the files and folders that match pattern, in order. Within a name, the wildcards are those
+// of path.Match. A name that is just ** stands for any number of folders, or at the end for all files below.
+func Glob(ctx context.Context, system System, pattern string, visit Visitor) error {
+	fixed := pattern
+	if i := strings.IndexAny(pattern, "*?["); i >= 0 {
+		fixed = pattern[:i]
+	}
+	dir := pattern[:strings.LastIndexByte(fixed, '/')+1]
+	names := strings.FieldsFunc(pattern[len(dir):], func(r rune) bool { return r == '/' })
+	for _, name := range names {
+		if _, err := path.Match(name, ""); err != nil || name == ".." {
+			return pgerror.New(pgerror.InvalidParameterValue, "invalid file pattern %q", pattern)
+		}
+	}
+	g := globber{ctx: ctx, system: system, visit: visit}
+	if strings.Count(pattern, "**") > 1 {
+		g.seen = map[string]bool{}
+	}
+	return g.descend(dir, names, 0)
+}
+
+// Walk visits the files in and below dir that are not hidden, in order.
+func Walk(ctx context.Context, system System, dir string, visit Visitor) error {
+	g := globber{ctx: ctx, system: system, visit: visit}
+	return g.descend(dir, []string{"**"}, 0)
+}
+
+type globber struct {
+	ctx    context.Context
+	system System
+	visit  Visitor
+	seen   map[string]bool // only where a path can match in two ways
+}
+
+func (g *globber) descend(dir string, names []string, depth int) error {
+	if depth > maxDepth {
+		return pgerror.New(pgerror.ProgramLimitExceeded, "folder %q is nested more than %d deep", dir, maxDepth)
+	}
+	entries, err := g.system.List(g.ctx, dir)
+	if err != nil {
+		return err
+	}
+	for _, e := range entries {
+		if err := g.match(Join(dir, e.Name), e, names, depth); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// match goes on from an entry that is to match the first of names.
+func (g *globber) match(full string, e Entry, names []string, depth int) error {
+	for len(names) > 1 && (names[0] == "." || names[0] == "**" && names[1] == "**") {
+		names = names[1:]
+	}
+	if len(names) == 0 || e.Hidden() && e.Name[0] != names[0][0] {
+		return nil
+	}
+	if names[0] == "**" {
+		if len(names) == 1 && !e.Dir {
+			return g.found(full, e)
+		}
+		if err := g.match(full, e, names[1:], depth); err != nil || !e.Dir {
+			return err
+		}
+		return g.descend(full, names, depth+1)
+	}
+	switch ok, _ := path.Match(names[0], e.Name); {
+	case ok && len(names) == 1:
+		return g.found(full, e)
+	case ok && e.Dir:
+		return g.descend(full, names[1:], depth+1)
+	}
+	return nil
+}
+
+func (g *globber) found(full string, e Entry) error {
+	if g.seen != nil {
+		if g.seen[full] {
+			return nil
+		}
+		g.seen[full] = true
+	}
+	return g.visit(full, e)
+}
