@@ -182,3 +182,24 @@ func (v *Vector) Clone() *Vector {
 	c.Append(v, nil)
 	return c
 }
+
+// Pick is Take from a flat, sealed vector that lives long. Rows of LayoutBytes become codes into
+// it, so that what follows can work once for each of its rows rather than for each of v's.
+func (v *Vector) Pick(src *Vector, rows []uint32) {
+	if src.Type.Layout() != types.LayoutBytes || src.Len == 0 {
+		v.Take(src, rows)
+		return
+	}
+	v.ResetCodes(src, len(rows))
+	copy(v.Codes, rows)
+	if src.Nulls != nil {
+		Gather(v.MakeNulls(), src.Nulls, rows)
+	}
+}
+
+// DropUnusedNulls sets Nulls to nil if it marks no row, which lets what follows take its faster paths.
+func (v *Vector) DropUnusedNulls() {
+	if !slices.Contains(v.Nulls, true) {
+		v.Nulls = nil
+	}
+}

@@ -35,7 +35,7 @@ type Vector struct {
 	Const bool
 
 	// Dict, if not nil, is a flat vector, and row i is its row Codes[i]. It has at least one
-	// row, may repeat values, and its own Nulls do not count.
+	// row and may repeat values. A row whose entry is NULL is marked in Nulls too.
 	Dict  *Vector
 	Codes []uint32
 	// ID names the contents of a vector that serves as a Dict, so that work on it can be
