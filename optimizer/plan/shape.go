@@ -141,3 +141,15 @@ func (n *Window) Output() []expr.ColID {
 	}
 	return cols
 }
+
+// Hashed reports whether the join finds its matches through a hash table.
+func (n *Join) Hashed() bool {
+	if len(n.Keys) > 0 {
+		return true
+	}
+	if n.Test == nil || n.Test.Op != expr.OpEq || len(n.Conds) > 0 {
+		return false
+	}
+	return !n.Test.Args[0].Columns().Intersects(expr.SetOf(n.Right.Output()...)) &&
+		!n.Test.Args[1].Columns().Intersects(expr.SetOf(n.Left.Output()...))
+}
