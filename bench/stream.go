@@ -160,11 +160,12 @@ func cancelAfter(ctx context.Context, client *engine.Client, q longQuery, delay 
 	var sent, ended time.Time
 	sending, done := make(chan struct{}), make(chan error, 1)
 	go func() {
-		rows := conn.ExecParams(ctx, q.sql, nil, nil, nil, nil)
+		// One message, because a server may drop a cancel that falls between Bind and Execute.
+		rows := conn.Exec(ctx, q.sql)
 		if q.stalled {
 			<-sending
 		}
-		_, err := rows.Close()
+		err := rows.Close()
 		ended = time.Now()
 		done <- err
 	}()
@@ -179,6 +180,9 @@ func cancelAfter(ctx context.Context, client *engine.Client, q longQuery, delay 
 	err = <-done
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == queryCanceled {
 		err = nil
+	}
+	if ctx.Err() != nil {
+		err = fmt.Errorf("the query still ran %v after the request", cancelPatience)
 	}
 	return ended.Sub(sent), errors.Join(sendErr, err)
 }
