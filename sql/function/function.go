@@ -77,6 +77,9 @@ type Func struct {
 	Generate func(env Env, argTypes []types.Type, args []types.Value) (Generator, error)
 	// Columns names the results of a SetReturning function that has several, or one with a name of its own.
 	Columns []Column
+
+	// refine, if not nil, checks or settles what the signature cannot say about a call with the given types.
+	refine func(m *Match, given []types.Type) error
 }
 
 // Column is a named result.

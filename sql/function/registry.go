@@ -101,6 +101,8 @@ func (f *Func) infallible() *Func { f.CanFail = false; return f }
 
 func (f *Func) safeWith(safe func(args []*types.Value) bool) *Func { f.SafeWith = safe; return f }
 
+func (f *Func) refinedBy(refine func(*Match, []types.Type) error) *Func { f.refine = refine; return f }
+
 // alias registers f, as it now stands, under other names too.
 func (f *Func) alias(names ...string) *Func {
 	for _, name := range names {
