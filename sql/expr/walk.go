@@ -92,10 +92,24 @@ func (e *Expr) CanFail() bool {
 	switch {
 	case e.Op == OpTry:
 		return false
-	case e.Op == OpSubquery || e.Op == OpCall && e.Func.CanFail:
+	case e.Op == OpSubquery || e.Op == OpCall && e.Func.CanFail && !e.safeCall():
 		return true
 	}
 	return slices.ContainsFunc(e.Args, (*Expr).CanFail)
+}
+
+// safeCall reports whether the call's constant arguments rule out its function's errors.
+func (e *Expr) safeCall() bool {
+	if e.Func.SafeWith == nil {
+		return false
+	}
+	constants := make([]*types.Value, len(e.Args))
+	for i, arg := range e.Args {
+		if arg.Op == OpConst && !arg.Value.Null {
+			constants[i] = &arg.Value
+		}
+	}
+	return e.Func.SafeWith(constants)
 }
 
 // HasSubquery reports whether e contains a subquery.

@@ -203,3 +203,36 @@ func (v *Vector) DropUnusedNulls() {
 		v.Nulls = nil
 	}
 }
+
+// Concat returns the rows of all the pieces, which borrow nothing, as one sealed vector.
+func Concat(t types.Type, pieces []*Vector) *Vector {
+	if len(pieces) == 1 {
+		pieces[0].Seal()
+		return pieces[0]
+	}
+	rows, size := 0, 0
+	for _, p := range pieces {
+		rows, size = rows+p.Len, size+len(p.Data)
+	}
+	if size > math.MaxUint32 {
+		panic(errTooLarge)
+	}
+	v := &Vector{words: make([]int64, 0, rows), data: make([]byte, 0, size)}
+	v.Reset(t, 0)
+	for _, p := range pieces {
+		if t.Layout() != types.LayoutBytes {
+			v.Append(p, nil)
+			continue
+		}
+		// The bytes are copied in one go, and the spans moved by as much.
+		at, shift := v.Len, int64(len(v.data))
+		v.Len, v.words, v.data = at+p.Len, v.words[:at+p.Len], append(v.data, p.Data...)
+		v.Words, v.Data = v.words, v.data
+		for i, w := range p.Words {
+			v.words[at+i] = w + shift
+		}
+		v.appendNulls(p, nil, at)
+	}
+	v.Seal()
+	return v
+}

@@ -62,3 +62,20 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 	}
 	return cmp.Compare(a.Words[i], b.Words[j])
 }
+
+// WordBounds returns the least and greatest of the words that nulls does not mark. With none, lo > hi.
+func WordBounds(words []int64, nulls []bool) (lo, hi int64) {
+	lo, hi = math.MaxInt64, math.MinInt64
+	if nulls == nil {
+		for _, w := range words {
+			lo, hi = min(lo, w), max(hi, w)
+		}
+		return lo, hi
+	}
+	for i, w := range words {
+		if !nulls[i] {
+			lo, hi = min(lo, w), max(hi, w)
+		}
+	}
+	return lo, hi
+}

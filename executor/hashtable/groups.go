@@ -1,0 +1,248 @@
+// Package hashtable numbers the distinct keys of rows. Groups grows as keys come, for
+// aggregates and set operations; Index is built once and then only read, for joins.
+// Neither holds a pointer for each key. Read groups.go first.
+package hashtable
+
+import (
+	"math/bits"
+
+	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/sql/vector"
+)
+
+// Absent is the id of a key that is not in the table.
+const Absent = ^uint32(0)
+
+// Groups gives each distinct key an id, counting from 0 in order of first appearance.
+// NULL equals NULL. One goroutine inserts; after that, any number may look up.
+type Groups struct {
+	// Keys holds each group's key, a flat vector for each column.
+	Keys []*vector.Vector
+	len  int
+
+	// direct serves a single integer key while the keys lie close together. Then slots is unused.
+	direct *directArray
+	// A slot is empty (0), or the top 32 bits of the key's hash above id+1. Slots are probed
+	// linearly from the place given by the hash's top bits, so growing needs no keys.
+	slots []uint64
+	shift uint
+
+	cache  codeCache
+	finder Finder
+}
+
+const minSlots = 64
+
+// NewGroups returns an empty table for keys of one or more columns.
+func NewGroups(keyTypes []types.Type) *Groups {
+	g := &Groups{}
+	for _, t := range keyTypes {
+		g.Keys = append(g.Keys, vector.New(t, 0))
+	}
+	if len(keyTypes) == 1 && keyTypes[0].Layout() == types.LayoutInt {
+		g.direct = &directArray{}
+	}
+	return g
+}
+
+// Len returns the number of groups.
+func (g *Groups) Len() int { return g.len }
+
+// Size returns the bytes that the table holds.
+func (g *Groups) Size() int64 {
+	size := 8*int64(len(g.slots)) + 4*int64(cap(g.cache.ids))
+	if g.direct != nil {
+		size += g.direct.size()
+	}
+	for _, v := range g.Keys {
+		size += v.Size()
+	}
+	return size
+}
+
+// Insert returns the id of each row's key, adding those that are new. The result is valid until the next call.
+func (g *Groups) Insert(keys []*vector.Vector) []uint32 {
+	if g.direct != nil {
+		if ids := g.insertDirect(keys[0]); ids != nil {
+			return ids
+		}
+		g.leaveDirect()
+	}
+	if ids := g.cache.lookup(keys, g.insertHashed); ids != nil {
+		return ids
+	}
+	return g.insertHashed(keys)
+}
+
+// reserve makes room for n groups at no more than half full.
+func (g *Groups) reserve(n int) {
+	if 2*n <= len(g.slots) {
+		return
+	}
+	old := g.slots
+	width := uint(bits.Len(uint(max(2*n, minSlots) - 1)))
+	g.slots, g.shift = make([]uint64, 1<<width), 64-width
+	for _, slot := range old {
+		if slot != 0 {
+			g.place(slot)
+		}
+	}
+}
+
+func (g *Groups) place(slot uint64) {
+	at, mask := slot>>g.shift, uint64(len(g.slots)-1)
+	for g.slots[at] != 0 {
+		at = (at + 1) & mask
+	}
+	g.slots[at] = slot
+}
+
+func slotOf(hash uint64, id int) uint64 { return hash>>32<<32 | uint64(id+1) }
+
+// insertHashed first trusts the 32 bits of hash in the slots, and then checks all the keys
+// column by column. Only if that finds a false match does it go row by row.
+func (g *Groups) insertHashed(keys []*vector.Vector) []uint32 {
+	f := &g.finder
+	hashes := f.hash(keys)
+	g.reserve(g.len + len(hashes))
+	g.touch(f, hashes)
+	slots, mask, shift := g.slots, uint64(len(g.slots)-1), g.shift&63
+	added, rows, candidates := f.added[:0], f.rows[:0], f.candidates[:0]
+	for i, h := range hashes {
+		at := h >> shift
+		for slots[at] != 0 && (slots[at]^h)>>32 != 0 {
+			at = (at + 1) & mask
+		}
+		if slots[at] == 0 {
+			slots[at] = slotOf(h, g.len+len(added))
+			added = append(added, uint32(i))
+		} else {
+			rows, candidates = append(rows, uint32(i)), append(candidates, uint32(slots[at])-1)
+		}
+		f.ids[i] = uint32(slots[at]) - 1
+	}
+	f.added, f.rows, f.candidates = added, rows, candidates
+	g.add(keys, added)
+	if !g.verify(f, keys) {
+		for _, row := range rows {
+			if f.ids[row] = g.findRow(f, row); f.ids[row] == Absent {
+				f.ids[row] = uint32(g.len)
+				g.place(slotOf(hashes[row], g.len))
+				g.add(keys, []uint32{row})
+			}
+		}
+	}
+	return f.ids
+}
+
+func (g *Groups) add(keys []*vector.Vector, rows []uint32) {
+	if len(rows) == 0 {
+		return
+	}
+	for i, v := range keys {
+		g.Keys[i].Append(v, rows)
+	}
+	g.len += len(rows)
+}
+
+// touch loads the first slot of each hash in a loop with no branch, so that the cache misses of a large table overlap.
+func (g *Groups) touch(f *Finder, hashes []uint64) {
+	const cachedSlots = 1 << 15
+	if len(g.slots) <= cachedSlots {
+		return
+	}
+	var sum uint64
+	for _, h := range hashes {
+		sum += g.slots[h>>(g.shift&63)]
+	}
+	f.touched = sum
+}
+
+// verify reports whether each of f.rows has the key of its candidate. It leaves the keys in f.flat.
+func (g *Groups) verify(f *Finder, keys []*vector.Vector) bool {
+	if len(f.rows) == 0 {
+		return true
+	}
+	same := true
+	for i, v := range keys {
+		f.flat[i] = v.Flat(&f.scratch[i])
+		same = same && vector.AllSame(f.flat[i], f.rows, g.Keys[i], f.candidates)
+	}
+	return same
+}
+
+func (g *Groups) findRow(f *Finder, row uint32) uint32 {
+	h := f.hashes[row]
+probe:
+	for at := h >> g.shift; g.slots[at] != 0; at = (at + 1) & uint64(len(g.slots)-1) {
+		if (g.slots[at]^h)>>32 != 0 {
+			continue
+		}
+		id := uint32(g.slots[at]) - 1
+		for i, v := range f.flat {
+			if !vector.Same(v, int(row), g.Keys[i], int(id)) {
+				continue probe
+			}
+		}
+		return id
+	}
+	return Absent
+}
+
+// Finder is the memory that one goroutine uses for lookups. The zero value is ready.
+type Finder struct {
+	hashers          []vector.Hasher
+	hashes           []uint64
+	scratch          []vector.Vector
+	flat             []*vector.Vector
+	ids, added       []uint32
+	rows, candidates []uint32
+	touched          uint64
+}
+
+func (f *Finder) start(keys []*vector.Vector) {
+	if f.hashers == nil {
+		f.hashers, f.scratch = make([]vector.Hasher, len(keys)), make([]vector.Vector, len(keys))
+		f.flat = make([]*vector.Vector, len(keys))
+	}
+	f.ids = vector.Room(f.ids, keys[0].Len)
+}
+
+func (f *Finder) hash(keys []*vector.Vector) []uint64 {
+	f.start(keys)
+	f.hashes = f.hashers[0].Hash(keys[0])
+	for c := 1; c < len(keys); c++ {
+		for i, h := range f.hashers[c].Hash(keys[c]) {
+			f.hashes[i] = bits.RotateLeft64(f.hashes[i], 23)*0x9e3779b97f4a7c15 + h
+		}
+	}
+	return f.hashes
+}
+
+// Find returns the id of each row's key, or Absent, in f's memory.
+func (g *Groups) Find(keys []*vector.Vector, f *Finder) []uint32 {
+	if g.direct != nil || g.slots == nil {
+		return g.findDirect(keys, f)
+	}
+	hashes := f.hash(keys)
+	g.touch(f, hashes)
+	slots, mask, shift := g.slots, uint64(len(g.slots)-1), g.shift&63
+	rows, candidates := f.rows[:0], f.candidates[:0]
+	for i, h := range hashes {
+		at := h >> shift
+		for slots[at] != 0 && (slots[at]^h)>>32 != 0 {
+			at = (at + 1) & mask
+		}
+		id := uint32(slots[at]) - 1
+		if f.ids[i] = id; id != Absent {
+			rows, candidates = append(rows, uint32(i)), append(candidates, id)
+		}
+	}
+	f.rows, f.candidates = rows, candidates
+	if !g.verify(f, keys) {
+		for _, row := range rows {
+			f.ids[row] = g.findRow(f, row)
+		}
+	}
+	return f.ids
+}

@@ -1,0 +1,68 @@
+package filters
+
+import (
+	"slices"
+
+	"github.com/winnowdb/winnow/sql/vector"
+)
+
+// Bitmap is an exact set of integers that lie close together.
+type Bitmap struct {
+	// Bit i of Words stands for Min+i. The bit at Span, past the greatest member, exists and is
+	// clear, so that a lookup clamps its offset instead of branching.
+	Min   int64
+	Span  uint64
+	Words []uint64
+}
+
+// A bitmap is used up to a size that stays in cache, and beyond that while it costs no more than a hash table.
+const (
+	cachedBitmapBits = 1 << 23
+	bitmapBitsPerKey = 128
+)
+
+// NewBitmap returns the set of the words that nulls does not mark, which lie from lo to hi, or nil if they are too sparse.
+func NewBitmap(words []int64, nulls []bool, lo, hi int64) *Bitmap {
+	// A few keys do not pay for clearing a large bitmap.
+	limit := max(min(cachedBitmapBits, uint64(len(words))<<18), uint64(len(words))*bitmapBitsPerKey)
+	if lo > hi || uint64(hi-lo) >= limit {
+		return nil
+	}
+	b := &Bitmap{Min: lo, Span: uint64(hi-lo) + 1}
+	b.Words = make([]uint64, b.Span/64+1)
+	for i, w := range words {
+		if nulls == nil || !nulls[i] {
+			offset := uint64(w - lo)
+			b.Words[offset/64] |= 1 << (offset % 64)
+		}
+	}
+	return b
+}
+
+// Select returns the rows whose word is in the set, in buf's memory.
+func (b *Bitmap) Select(buf []uint32, words []int64) []uint32 {
+	buf = vector.Room(buf, len(words))
+	k, set, lo, span := 0, b.Words, b.Min, b.Span
+	for i, w := range words {
+		offset := min(uint64(w-lo), span)
+		buf[k] = uint32(i)
+		k += int(set[offset/64] >> (offset % 64) & 1)
+	}
+	return buf[:k]
+}
+
+// intersects reports whether the set has a member from lo to hi.
+func (b *Bitmap) intersects(lo, hi int64) bool {
+	lo, hi = max(lo, b.Min), min(hi, b.Min+int64(b.Span-1))
+	if lo > hi {
+		return false
+	}
+	first, last := uint64(lo-b.Min), uint64(hi-b.Min)
+	head, tail := ^uint64(0)<<(first%64), ^uint64(0)>>(63-last%64)
+	words := b.Words[first/64 : last/64+1]
+	if len(words) == 1 {
+		return words[0]&head&tail != 0
+	}
+	return words[0]&head != 0 || words[len(words)-1]&tail != 0 ||
+		slices.ContainsFunc(words[1:len(words)-1], func(w uint64) bool { return w != 0 })
+}
