@@ -109,6 +109,14 @@ func (c *call) bytes(arg int) []byte       { return c.args[arg].Bytes(c.row) }
 func (c *call) value(arg int) types.Value  { return c.args[arg].Value(c.row) }
 func (c *call) argType(arg int) types.Type { return c.args[arg].Type }
 
+func (c *call) values() []types.Value {
+	values := make([]types.Value, len(c.args))
+	for arg := range values {
+		values[arg] = c.value(arg)
+	}
+	return values
+}
+
 func perRow[R cell](f func(*call) (R, error)) body {
 	return stateful(func() Kernel { return rowKernel(f) }, true)
 }

@@ -1,0 +1,194 @@
+package function
+
+import (
+	"strconv"
+
+	"github.com/winnowdb/winnow/sql/pgerror"
+	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/sql/types/jsonb"
+)
+
+// The functions of this file read json and jsonb. Those of json_build.go make them, and those of json_edit.go change them.
+
+var jsonTypes = map[string]types.Type{"json": types.JSON, "jsonb": types.JSONB}
+
+func init() {
+	for prefix, t := range jsonTypes {
+		jsonReading{t, t, "", "", jsonText.asJSON}.register(prefix)
+		jsonReading{t, types.Text, ">", "_text", jsonText.asText}.register(prefix)
+		scalar(prefix+"_typeof", takes(t), types.Text, pure1(func(s string) string { return trimJSON(s).kind().String() }))
+		scalar(prefix+"_array_length", takes(t), types.Int4, try1(jsonArrayLength))
+		setOf(prefix+"_object_keys", takes(t), types.Text, jsonMembers(prefix+"_object_keys", jsonb.Object, nil))
+	}
+	scalar("array_subscript", takes(types.JSONB, anyType), types.JSONB, perRow(jsonSubscript)).variadic().infallible().refinedBy(jsonSubscriptTypes)
+	operator("?", takes(types.JSONB, types.Text), types.Bool, pure2(hasJSONKey))
+	operator("?|", takes(types.JSONB, textArray), types.Bool, hasJSONKeys(false))
+	operator("?&", takes(types.JSONB, textArray), types.Bool, hasJSONKeys(true))
+	scalar("jsonb_exists", takes(types.JSONB, types.Text), types.Bool, pure2(hasJSONKey))
+	scalar("jsonb_exists_any", takes(types.JSONB, textArray), types.Bool, hasJSONKeys(false))
+	scalar("jsonb_exists_all", takes(types.JSONB, textArray), types.Bool, hasJSONKeys(true))
+	operator("@>", takes(types.JSONB, types.JSONB), types.Bool, jsonContainment(0, 1))
+	operator("<@", takes(types.JSONB, types.JSONB), types.Bool, jsonContainment(1, 0))
+}
+
+func (c *call) json(arg int) jsonText { return trimJSON(c.text(arg)) }
+
+// jsonReading is the family of functions that return parts of a document, as JSON or as text.
+type jsonReading struct {
+	from, to types.Type
+	// arrow and suffix end the names of its operators and functions.
+	arrow, suffix string
+	convert       func(jsonText) (types.Value, error)
+}
+
+func (r jsonReading) register(prefix string) {
+	reading := func(find func(c *call) jsonText) body {
+		b := perRow(func(c *call) (types.Value, error) { return r.convert(find(c)) })
+		// Only json can hold an escape that is not text.
+		b.canFail = r.from == types.JSON && r.to == types.Text
+		return b
+	}
+	operator("->"+r.arrow, takes(r.from, types.Text), r.to, reading(func(c *call) jsonText { return c.json(0).field(c.text(1)) }))
+	operator("->"+r.arrow, takes(r.from, types.Int4), r.to, reading(func(c *call) jsonText {
+		// jsonb takes a scalar as an array of itself.
+		if j, n := c.json(0), c.int(1); r.from == types.JSONB && j.kind() < jsonb.Array && (n == 0 || n == -1) {
+			return j
+		}
+		return c.json(0).element(c.int(1))
+	}))
+	operator("#>"+r.arrow, takes(r.from, textArray), r.to, reading(func(c *call) jsonText { return c.json(0).follow(c.array(1).Elems) }))
+	scalar(prefix+"_extract_path"+r.suffix, takes(r.from, types.Text), r.to, reading(func(c *call) jsonText {
+		return c.json(0).follow(c.values()[1:])
+	})).variadic()
+	value := Column{"value", r.to}
+	each, elements := prefix+"_each"+r.suffix, prefix+"_array_elements"+r.suffix
+	setOf(each, takes(r.from), types.Record, jsonMembers(each, jsonb.Object, r.convert), Column{"key", types.Text}, value)
+	setOf(elements, takes(r.from), r.to, jsonMembers(elements, jsonb.Array, r.convert), value)
+}
+
+// jsonMembers lists the keys of a container that has them, and its values if convert is not nil.
+func jsonMembers(name string, kind jsonb.Kind, convert func(jsonText) (types.Value, error)) lister {
+	return func(_ []types.Type, args []types.Value) (rows []types.Value, err error) {
+		j := trimJSON(args[0].Bytes)
+		if j.kind() != kind {
+			return nil, pgerror.New(pgerror.InvalidParameterValue, "cannot call %s on a non-%s", name, kind)
+		}
+		add := func(v types.Value, failure error) {
+			if rows = append(rows, v); err == nil {
+				err = failure
+			}
+		}
+		for key, value := range j.members() {
+			if key != "" {
+				add(key.asText())
+			}
+			if convert != nil {
+				add(convert(value))
+			}
+		}
+		return rows, err
+	}
+}
+
+func jsonArrayLength(s string) (int64, error) {
+	switch j := trimJSON(s); j.kind() {
+	case jsonb.Array:
+		return j.length(), nil
+	case jsonb.Object:
+		return 0, pgerror.New(pgerror.InvalidParameterValue, "cannot get array length of a non-array")
+	}
+	return 0, pgerror.New(pgerror.InvalidParameterValue, "cannot get array length of a scalar")
+}
+
+func jsonSubscriptTypes(m *Match, _ []types.Type) error {
+	for i := 1; i < len(m.Args); i++ {
+		switch t := m.Args[i]; {
+		case convertible(t, types.Text):
+			m.Args[i] = types.Text
+		case convertible(t, types.Int4):
+			m.Args[i] = types.Int4
+		default:
+			return pgerror.New(pgerror.DatatypeMismatch, "subscript type %s is not supported", typeName(t)).
+				WithHint("jsonb subscript must be coercible to either integer or text.")
+		}
+	}
+	return nil
+}
+
+func jsonSubscript(c *call) (types.Value, error) {
+	path := c.values()[1:]
+	for i, step := range path {
+		if c.argType(1+i).OID == types.OIDInt4 {
+			path[i].Bytes = strconv.FormatInt(step.Word, 10)
+		}
+	}
+	return c.json(0).follow(path).asJSON()
+}
+
+// hasJSONKey reports whether name is a key of an object, an element of an array, or the document itself.
+func hasJSONKey(document, name string) bool {
+	j := jsonText(document)
+	for key, value := range j.members() {
+		if key == "" {
+			key = value
+		}
+		if key.isString(name) {
+			return true
+		}
+	}
+	return j.isString(name)
+}
+
+func hasJSONKeys(all bool) body {
+	return perRow(func(c *call) (bool, error) {
+		for _, name := range c.array(1).Elems {
+			if !name.Null && hasJSONKey(c.text(0), name.Bytes) != all {
+				return !all, nil
+			}
+		}
+		return all, nil
+	}).neverFailing()
+}
+
+func jsonContainment(whole, part int) body {
+	return perRow(func(c *call) (bool, error) {
+		a, b := c.json(whole), c.json(part)
+		if a.kind() == jsonb.Array && b.kind() < jsonb.Array {
+			// Only at the top does an array contain a scalar.
+			return a.hasElementContaining(b), nil
+		}
+		return a.contains(b), nil
+	}).neverFailing()
+}
+
+// contains is containment for values of jsonb.
+func (j jsonText) contains(part jsonText) bool {
+	switch {
+	case j == "" || j.kind() != part.kind():
+		return false
+	case j.kind() == jsonb.Number && j != part:
+		a, _ := types.ParseDecimal(string(j))
+		b, _ := types.ParseDecimal(string(part))
+		return a.Cmp(b) == 0
+	case j.kind() < jsonb.Array:
+		return j == part
+	}
+	for key, value := range part.members() {
+		if key == "" && !j.hasElementContaining(value) {
+			return false
+		}
+		if name, _ := key.asText(); key != "" && !j.field(name.Bytes).contains(value) {
+			return false
+		}
+	}
+	return true
+}
+
+func (j jsonText) hasElementContaining(part jsonText) bool {
+	for _, element := range j.members() {
+		if element.contains(part) {
+			return true
+		}
+	}
+	return false
+}
