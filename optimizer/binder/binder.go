@@ -1,9 +1,14 @@
 // Package binder turns PostgreSQL's parse tree into a plan whose meaning is finished:
-// every column has an id, every overload is chosen and every cast is explicit.
+// every column has an id, every overload is chosen and every cast is explicit. It follows
+// PostgreSQL 15 in result types, column names and errors, and makes no choice for speed.
+//
+// Read level.go for how names are scoped and passed into subqueries, select.go for the
+// order in which the clauses are bound and stacked, and then expr.go.
 package binder
 
 import (
 	"context"
+	"slices"
 
 	pg_query "github.com/pganalyze/pg_query_go/v6"
 
@@ -35,11 +40,114 @@ type Options struct {
 
 // Bind returns the plan of a SELECT, VALUES or TABLE statement.
 func Bind(ctx context.Context, node *pg_query.Node, opts Options) (*plan.Query, error) {
-	return nil, pgerror.Unsupported("this statement")
+	b := newBinder(ctx, opts)
+	res, err := b.topLevel().statement(node)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.checkParams(); err != nil {
+		return nil, err
+	}
+	q := &plan.Query{Root: res.node, Meta: b.meta, Params: b.params, Results: make([]plan.Result, len(res.columns))}
+	for i, c := range res.columns {
+		q.Results[i] = plan.Result{ID: c.value.Col, Name: c.name, Type: c.value.Type, TableOID: c.table, Attribute: c.attribute}
+	}
+	return q, nil
 }
 
 // BindArgument binds argument number position (from 1) of an EXECUTE, an expression that reads
 // no table, and casts it to want as an assignment does. expr.Fold gives its value.
 func BindArgument(ctx context.Context, node *pg_query.Node, position int, want types.Type, opts Options) (*expr.Expr, error) {
-	return nil, pgerror.Unsupported("this expression")
+	l := newBinder(ctx, opts).topLevel()
+	arg, err := l.operandIn(inExecute, node)
+	if err != nil {
+		return nil, err
+	}
+	if !castable(arg.Type, want, function.Assignment) {
+		return nil, errorAt(arg.location(), pgerror.DatatypeMismatch,
+			"parameter $%d of type %s cannot be coerced to the expected type %s", position, label(arg.Type), label(want)).
+			WithHint("You will need to rewrite or cast the expression.")
+	}
+	return l.cast(arg, want, function.Assignment)
 }
+
+// binder is the state that all levels of one statement share.
+type binder struct {
+	ctx  context.Context
+	opts Options
+	meta *plan.Metadata
+
+	// params holds the types of the statement's parameters so far: unknown where still open.
+	params []types.Type
+	// openParams lists the mentions of parameters that their context has not yet given a type.
+	openParams map[*expr.Expr]int32
+
+	// owners maps each parameter of a closure to the level whose value it stands for.
+	owners map[expr.ColID]*level
+	// mentions says where a column reference was written, for errors that are found later.
+	mentions map[*expr.Expr]mention
+	// fields holds the fields of the record columns whose shape is known.
+	fields map[expr.ColID][]field
+	// sources holds the text of each subquery, by which two of them are found to be the same.
+	sources map[expr.Subquery]*pg_query.Node
+	// scalarNames holds the name of each scalar subquery's column.
+	scalarNames map[*pg_query.SubLink]string
+	// volatileCalls counts the calls of volatile functions bound so far.
+	volatileCalls int
+	// barriers lists the constructs around the current position through which a query may not recurse.
+	barriers []string
+}
+
+func newBinder(ctx context.Context, opts Options) *binder {
+	b := &binder{
+		ctx: ctx, opts: opts, meta: &plan.Metadata{},
+		params:      slices.Clone(opts.ParamTypes),
+		openParams:  map[*expr.Expr]int32{},
+		owners:      map[expr.ColID]*level{},
+		mentions:    map[*expr.Expr]mention{},
+		fields:      map[expr.ColID][]field{},
+		sources:     map[expr.Subquery]*pg_query.Node{},
+		scalarNames: map[*pg_query.SubLink]string{},
+	}
+	for i, t := range b.params {
+		if t.OID == 0 {
+			b.params[i] = types.Unknown
+		}
+	}
+	return b
+}
+
+func (b *binder) topLevel() *level { return &level{binder: b} }
+
+// statement binds a statement that yields rows, in a level of its own.
+func (l *level) statement(node *pg_query.Node) (result, error) {
+	stmt := node.GetSelectStmt()
+	if stmt == nil {
+		return result{}, pgerror.Unsupported("a statement other than SELECT in this place")
+	}
+	return l.query(stmt)
+}
+
+// newColumn returns a reference to a fresh column.
+func (b *binder) newColumn(table, name string, t types.Type) *expr.Expr {
+	return expr.Column(b.meta.NewColumn(plan.Column{Table: table, Name: name, Type: t}), t)
+}
+
+// newColumnFor returns a reference to a fresh column that will hold the value of e.
+func (b *binder) newColumnFor(name string, e *expr.Expr) *expr.Expr {
+	table := ""
+	if name == "" && e.Op == expr.OpColumn {
+		source := b.meta.Column(e.Col)
+		table, name = source.Table, source.Name
+	}
+	ref := b.newColumn(table, name, e.Type)
+	b.shareFields(ref, e)
+	return ref
+}
+
+func errorAt(location int32, code pgerror.Code, format string, args ...any) *pgerror.Error {
+	return pgerror.New(code, format, args...).At(location)
+}
+
+// placed returns err, which is not nil, with a position unless it has one.
+func placed(err error, location int32) error { return pgerror.From(err).At(location) }
