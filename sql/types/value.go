@@ -39,7 +39,7 @@ func DecimalValue(d Decimal) Value { return Value{Bytes: string(d.Append(nil))} 
 func (v Value) Float() float64 { return math.Float64frombits(uint64(v.Word)) }
 
 // Decimal returns a numeric.
-func (v Value) Decimal() Decimal { return DecodeDecimal([]byte(v.Bytes)) }
+func (v Value) Decimal() Decimal { return DecodeDecimal(view(v.Bytes)) }
 
 // FloatKey maps a float to an integer of the same order and equality in SQL:
 // -0 equals 0, and NaN equals itself and is the greatest.
