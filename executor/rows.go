@@ -1,12 +1,16 @@
 // Package executor runs a physical plan as parallel pipelines of column batches.
+// A plan comes in through Start, and its answer goes out through Rows. Read flow.go
+// for how operators fit together, then run.go; each operator has a file.
 package executor
 
 import (
 	"context"
 
 	"github.com/winnowdb/winnow/optimizer/plan"
+	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/function"
 	"github.com/winnowdb/winnow/sql/memory"
+	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
 )
@@ -24,20 +28,79 @@ type Options struct {
 	Profile bool
 }
 
-// Rows is a running statement. One goroutine uses it. No work goes on between calls of Next
-// except reading a little ahead, so a portal can be left paused.
-type Rows struct{}
+// Rows is a running statement. One goroutine uses it. No work goes on
+// between calls of Next, so a portal can be left paused.
+type Rows struct {
+	run    *run
+	cancel context.CancelCauseFunc
+	stream *stream
+	err    error
+}
 
 // Start prepares to run q. The work is done by Next.
-func Start(q *plan.Query, opts Options) (*Rows, error) { panic("pending") }
+func Start(q *plan.Query, opts Options) (*Rows, error) {
+	if opts.BatchRows <= 0 {
+		opts.BatchRows = vector.BatchRows
+	}
+	ctx, cancel := context.WithCancelCause(context.Background())
+	s := &statement{Options: opts, ctx: ctx, meta: q.Meta}
+	s.Env = statementEnv{opts.Env, ctx}
+	if opts.Profile {
+		s.profiler = &profiler{profile: plan.Profile{}}
+	}
+	r := &run{statement: s, threads: max(opts.Threads, 1), account: opts.Budget.Open()}
+	cols := make([]expr.ColID, len(q.Results))
+	for i, result := range q.Results {
+		cols[i] = result.ID
+	}
+	return &Rows{run: r, cancel: cancel, stream: r.inOrder(r.open(q.Root, cols), r.threads)}, nil
+}
+
+// statementEnv gives kernels the context that also ends when another worker fails.
+type statementEnv struct {
+	function.Env
+	ctx context.Context
+}
+
+func (e statementEnv) Context() context.Context { return e.ctx }
 
 // Next returns the next rows, with a vector for each of the query's Results, or nil at the end.
 // The batch is not empty, and is valid until the next call. If ctx ends during the
 // call, the statement fails with its cause.
-func (r *Rows) Next(ctx context.Context) (*vector.Batch, error) { panic("pending") }
+func (r *Rows) Next(ctx context.Context) (*vector.Batch, error) {
+	if r.err != nil {
+		return nil, r.err
+	}
+	if ctx.Err() != nil {
+		r.err = context.Cause(ctx)
+		return nil, r.err
+	}
+	defer context.AfterFunc(ctx, func() { r.cancel(context.Cause(ctx)) })()
+	var b *vector.Batch
+	if b, r.err = r.next(); r.err != nil && ctx.Err() != nil {
+		r.err = context.Cause(ctx)
+	}
+	return b, r.err
+}
 
-// Close stops the statement, waits for its workers, and frees its memory. It may be called twice.
-func (r *Rows) Close() { panic("pending") }
+func (r *Rows) next() (b *vector.Batch, err error) {
+	defer pgerror.Recover(&err)
+	return r.stream.next()
+}
+
+// Close stops the statement and frees its memory. It may be called twice.
+func (r *Rows) Close() {
+	r.cancel(nil)
+	r.run.close()
+	r.stream, r.err = nil, errClosed
+}
+
+var errClosed = pgerror.New(pgerror.ObjectNotInPrerequisiteState, "the statement is closed")
 
 // Profile returns the work done, after Close.
-func (r *Rows) Profile() plan.Profile { panic("pending") }
+func (r *Rows) Profile() plan.Profile {
+	if r.run.profiler == nil {
+		return nil
+	}
+	return r.run.profiler.profile
+}

@@ -172,15 +172,15 @@ func (zs Zones) testLike(operand, pattern *expr.Expr) Verdict {
 }
 
 // Required returns the few constants of which a column must equal one for cond to be true, if cond says so.
-func Required(cond *expr.Expr) (col expr.ColID, values []types.Value) {
+func Required(cond *expr.Expr) (values []types.Value) {
 	if cond.Op != expr.OpEq && cond.Op != expr.OpIn || len(cond.Args) > maxListed+1 || cond.Args[0].Op != expr.OpColumn {
-		return 0, nil
+		return nil
 	}
 	if slices.ContainsFunc(cond.Args[1:], func(e *expr.Expr) bool { return e.Op != expr.OpConst || e.Value.Null }) {
-		return 0, nil
+		return nil
 	}
 	for _, item := range cond.Args[1:] {
 		values = append(values, item.Value)
 	}
-	return cond.Args[0].Col, values
+	return values
 }

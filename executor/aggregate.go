@@ -1,0 +1,228 @@
+package executor
+
+import (
+	"slices"
+
+	"github.com/winnowdb/winnow/optimizer/plan"
+	"github.com/winnowdb/winnow/sql/expr"
+	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/sql/vector"
+)
+
+// aggregation groups one input by one or more sets of keys. Each worker
+// fills a grouper of its own for each set, and those are merged at the end.
+type aggregation struct {
+	r     *run
+	keys  []expr.ColID
+	sets  [][]int
+	calls []aggregateCall
+	input []expr.ColID
+	// exprs is the keys and then the inputs of the calls that have no filter.
+	exprs []*expr.Expr
+}
+
+type aggregateCall struct {
+	plan.AggregateCall
+	typ types.Type
+	// inputs is the arguments and then the columns of Order.
+	inputs []*expr.Expr
+	// first is where the inputs begin in exprs, if there is no filter.
+	first int
+}
+
+// staged reports whether the call's rows must all be seen before any is added.
+func (c *aggregateCall) staged() bool { return c.Distinct || len(c.Order) > 0 }
+
+func (r *run) aggregate(n *plan.Aggregate, cols []expr.ColID) (flow, error) {
+	all := make([]int, len(n.Keys))
+	for i := range all {
+		all[i] = i
+	}
+	flows, err := r.group(n.Input, n.Keys, [][]int{all}, n.Calls)
+	if err != nil {
+		return nil, err
+	}
+	return flows[0].arrange(n.Output(), cols), nil
+}
+
+func (r *run) groupingSets(n *plan.GroupingSets, cols []expr.ColID) (flow, error) {
+	flows, err := r.group(n.Input, n.Keys, n.Sets, n.Calls)
+	if err != nil {
+		return nil, err
+	}
+	output := n.Output()
+	callCols := output[len(n.Cols)+1:]
+	for s, set := range n.Sets {
+		var have []expr.ColID
+		for _, k := range set {
+			have = append(have, n.Cols[k])
+		}
+		have = append(have, callCols...)
+		exprs := r.refs(cols)
+		for i, id := range cols {
+			if id == n.SetIndex {
+				exprs[i] = expr.Const(exprs[i].Type, types.IntValue(int64(s)))
+			} else if !slices.Contains(have, id) {
+				exprs[i] = expr.Const(exprs[i].Type, types.Null)
+			}
+		}
+		flows[s] = r.compute(flows[s], have, exprs)
+	}
+	return concat(flows...), nil
+}
+
+// group returns, for each set, the flow of its keys and then the calls' results.
+func (r *run) group(input plan.Node, keys []expr.ColID, sets [][]int, calls []plan.AggregateCall) ([]flow, error) {
+	a := r.newAggregation(keys, sets, calls)
+	workers := make([]*aggregateWorker, r.threads)
+	err := r.drain(r.open(input, a.input), func(worker, _ int, b *vector.Batch) (err error) {
+		if workers[worker] == nil {
+			if workers[worker], err = a.newWorker(); err != nil {
+				return err
+			}
+		}
+		return workers[worker].absorb(b)
+	})
+	if err != nil {
+		return nil, err
+	}
+	flows := make([]flow, len(sets))
+	for s, set := range sets {
+		var groupers []*grouper
+		for _, w := range workers {
+			if w != nil {
+				groupers = append(groupers, w.groupers[s])
+			}
+		}
+		if groupers == nil {
+			groupers = append(groupers, a.newGrouper(set))
+		}
+		if flows[s], err = a.finish(groupers); err != nil {
+			return nil, err
+		}
+	}
+	return flows, nil
+}
+
+func (r *run) newAggregation(keys []expr.ColID, sets [][]int, calls []plan.AggregateCall) *aggregation {
+	a := &aggregation{r: r, keys: keys, sets: sets, exprs: r.refs(keys)}
+	read := expr.SetOf(keys...)
+	for _, call := range calls {
+		c := aggregateCall{AggregateCall: call, typ: r.meta.Column(call.Col).Type, first: len(a.exprs)}
+		c.inputs = append(r.bindAll(call.Args), r.refs(sortColumns(call.Order))...)
+		read = read.Union(withInputs(nil, c.inputs...))
+		if call.Filter == nil {
+			a.exprs = append(a.exprs, c.inputs...)
+		} else {
+			c.Filter = r.bind(call.Filter)
+			c.Filter.AddColumns(&read)
+		}
+		a.calls = append(a.calls, c)
+	}
+	a.input = listOf(read)
+	return a
+}
+
+// aggregateWorker evaluates each call's inputs once, for all the sets.
+type aggregateWorker struct {
+	*aggregation
+	groupers   []*grouper
+	projection *expr.Projection
+	feeds      []callFeed
+}
+
+// callFeed prepares the rows of one call.
+type callFeed struct {
+	filter        *expr.Filter
+	projection    *expr.Projection
+	flat, present taker
+	kept          []uint32
+}
+
+func (a *aggregation) newWorker() (_ *aggregateWorker, err error) {
+	w := &aggregateWorker{aggregation: a, feeds: make([]callFeed, len(a.calls))}
+	scope := a.r.scope(a.input)
+	for i, call := range a.calls {
+		if call.Filter == nil {
+			continue
+		}
+		if w.feeds[i].filter, err = expr.NewFilter(call.Filter, scope); err != nil {
+			return nil, err
+		}
+		if w.feeds[i].projection, err = expr.NewProjection(call.inputs, scope); err != nil {
+			return nil, err
+		}
+	}
+	for _, set := range a.sets {
+		w.groupers = append(w.groupers, a.newGrouper(set))
+	}
+	w.projection, err = expr.NewProjection(a.exprs, scope)
+	return w, err
+}
+
+func (w *aggregateWorker) absorb(b *vector.Batch) error {
+	values, err := w.projection.Eval(b, nil)
+	if err != nil {
+		return err
+	}
+	for _, g := range w.groupers {
+		g.assign(values)
+	}
+	for i := range w.calls {
+		inputs, rows, err := w.feeds[i].prepare(&w.calls[i], b, values)
+		if err != nil {
+			return err
+		}
+		if rows != nil && len(rows) == 0 {
+			continue
+		}
+		for _, g := range w.groupers {
+			if err := g.update(i, inputs, rows, b.Len); err != nil {
+				return err
+			}
+		}
+	}
+	for _, g := range w.groupers {
+		if err := g.reserve(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// prepare returns a call's flat inputs on the rows of b that it takes, and those rows, or nil for all.
+func (f *callFeed) prepare(call *aggregateCall, b, values *vector.Batch) (inputs []*vector.Vector, rows []uint32, err error) {
+	if f.filter == nil {
+		inputs = values.Cols[call.first : call.first+len(call.inputs)]
+	} else {
+		if rows, err = f.filter.Select(b); len(rows) == 0 {
+			return nil, []uint32{}, err
+		}
+		if values, err = f.projection.Eval(b, rows); err != nil {
+			return nil, nil, err
+		}
+		inputs = values.Cols
+	}
+	args := inputs[call.Func.Direct:len(call.Args)]
+	if call.Func.Strict && slices.ContainsFunc(args, func(v *vector.Vector) bool { return v.Nulls != nil }) {
+		f.kept = vector.Sequence(f.kept, 0, values.Len)
+		for _, v := range args {
+			f.kept = vector.DropNulls(f.kept, v.Nulls)
+		}
+		if len(f.kept) == 0 {
+			return nil, f.kept, nil
+		}
+		inputs = f.present.take(inputs, f.kept).Cols
+		for _, v := range inputs[call.Func.Direct:len(call.Args)] {
+			v.Nulls = nil
+		}
+		if rows != nil {
+			vector.Gather(f.kept, rows, f.kept)
+		}
+		rows = f.kept
+	}
+	if call.staged() {
+		return inputs, rows, nil
+	}
+	return f.flat.flatten(inputs), rows, nil
+}

@@ -1,0 +1,191 @@
+package executor
+
+import (
+	"slices"
+
+	"github.com/winnowdb/winnow/filters"
+	"github.com/winnowdb/winnow/optimizer/plan"
+	"github.com/winnowdb/winnow/sql/expr"
+	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/storage"
+)
+
+// maxTaskRows splits very large row groups, so that a file of only one still uses every core.
+const maxTaskRows = 1 << 20
+
+// scan is what the workers of one Scan share: its conditions, and the units that remain to be read.
+type scan struct {
+	r    *run
+	node *plan.Scan
+	// cols lists the columns that may be decoded, and sources their positions in the source.
+	cols    []expr.ColID
+	sources []int
+	// output holds the index in cols of each column asked for.
+	output []int
+	conds  []scanCond
+	tasks  []scanTask
+}
+
+// scanCond is a filter of the plan's, or a live one applied to an expression.
+type scanCond struct {
+	expr *expr.Expr
+	live filters.Live
+	// target is a live filter's index in the node's Live.
+	target int
+	// pinned conditions can fail or are volatile, so they run last and in order.
+	pinned bool
+	// slots holds the index in cols of each column that it reads.
+	slots []int
+}
+
+type scanTask struct {
+	unit       storage.Unit
+	start, end int
+}
+
+func (r *run) scan(n *plan.Scan, cols []expr.ColID) (flow, error) {
+	s := &scan{r: r, node: n}
+	s.addConditions()
+	set := expr.SetOf(cols...)
+	for _, c := range s.conds {
+		c.expr.AddColumns(&set)
+	}
+	s.cols = listOf(set)
+	for _, place := range positions(n.Cols, s.cols) {
+		s.sources = append(s.sources, n.Positions[place])
+	}
+	s.output = positions(s.cols, cols)
+	for i := range s.conds {
+		s.conds[i].slots = positions(s.cols, listOf(s.conds[i].expr.Columns()))
+	}
+	units, err := s.listUnits()
+	if err != nil {
+		return nil, err
+	}
+	s.record(func(a *plan.Actual) { a.UnitsTotal += int64(len(units)) })
+	if n.Order != nil {
+		s.orderUnits(units)
+	}
+	for _, unit := range units {
+		for start := 0; start < unit.Rows(); start += maxTaskRows {
+			s.tasks = append(s.tasks, scanTask{unit, start, min(start+maxTaskRows, unit.Rows())})
+		}
+	}
+	return single(&stage{tasks: len(s.tasks), newCursor: s.newCursor}), nil
+}
+
+func (s *scan) record(update func(*plan.Actual)) {
+	s.r.profiler.record(s.node, func(a *plan.Actual) {
+		if a.Live == nil {
+			a.Live = make([]plan.LiveActual, len(s.node.Live))
+		}
+		update(a)
+	})
+}
+
+// addConditions lists the free conditions, those on one column joined so that they take one
+// pass over it, then the live filters, and then the pinned conditions.
+func (s *scan) addConditions() {
+	var pinned []scanCond
+	byColumn := map[expr.ColID]int{}
+	for _, e := range s.node.Filters {
+		e = s.r.resolveSubqueries(s.r.bind(e))
+		cols := listOf(e.Columns())
+		switch {
+		case e.CanFail() || e.Volatile():
+			pinned = append(pinned, scanCond{expr: e, pinned: true})
+		case len(cols) == 1 && byColumn[cols[0]] > 0:
+			joined := &s.conds[byColumn[cols[0]]-1]
+			joined.expr = expr.And(joined.expr, e)
+		default:
+			if s.conds = append(s.conds, scanCond{expr: e}); len(cols) == 1 {
+				byColumn[cols[0]] = len(s.conds)
+			}
+		}
+	}
+	for i, target := range s.node.Live {
+		if live := s.r.live[target.Serial]; live != nil {
+			s.conds = append(s.conds, scanCond{expr: s.r.bind(target.Expr), live: live, target: i})
+		}
+	}
+	s.conds = append(s.conds, pinned...)
+}
+
+// zones adapts a part's or a unit's zones to column ids.
+func (s *scan) zones(zone func(column int) filters.Zone) filters.Zones {
+	return filters.Zones{Env: s.r.Env, Of: func(id expr.ColID) filters.Zone {
+		position := s.node.Positions[slices.Index(s.node.Cols, id)]
+		if position == storage.RowID {
+			return filters.Zone{}
+		}
+		return zone(position)
+	}}
+}
+
+// test returns what the zones prove about a condition.
+func (s *scan) test(c *scanCond, zones filters.Zones) filters.Verdict {
+	switch {
+	case c.live != nil:
+		return c.live.Test(zones.Zone(c.expr))
+	case s.node.Prune:
+		return zones.Test(c.expr)
+	}
+	return filters.MayMatch
+}
+
+// listUnits opens the parts that may match.
+func (s *scan) listUnits() ([]storage.Unit, error) {
+	parts, err := s.node.Table.Source.Parts(s.r.ctx)
+	if err != nil {
+		return nil, err
+	}
+	units := make([][]storage.Unit, len(parts))
+	err = s.r.parallel(len(parts), func(_, i int) (err error) {
+		zones := s.zones(parts[i].Zone)
+		for c := range s.conds {
+			if s.test(&s.conds[c], zones) == filters.CannotMatch {
+				return nil
+			}
+		}
+		units[i], err = parts[i].Units(s.r.ctx)
+		return err
+	})
+	return slices.Concat(units...), err
+}
+
+// orderUnits puts first the units whose best possible value is best, and before those the ones that prove nothing.
+func (s *scan) orderUnits(units []storage.Unit) {
+	key := s.node.Order
+	order := s.r.orderOf(*key)
+	type ranked struct {
+		unit  storage.Unit
+		best  types.Value
+		known bool
+	}
+	ranks := make([]ranked, len(units))
+	for i, unit := range units {
+		ranks[i].unit = unit
+		ranks[i].best, ranks[i].known = order.Best(s.zones(unit.Zone).Of(key.Col))
+	}
+	slices.SortStableFunc(ranks, func(a, b ranked) int {
+		if !a.known || !b.known {
+			return b2i(a.known) - b2i(b.known)
+		}
+		return order.Compare(a.best, b.best)
+	})
+	for i := range ranks {
+		units[i] = ranks[i].unit
+	}
+}
+
+func (r *run) orderOf(key plan.SortKey) filters.Order {
+	return filters.Order{Type: r.meta.Column(key.Col).Type, Desc: key.Desc, NullsFirst: key.NullsFirst}
+}
+
+// b2i compiles to a flag instruction, which keeps the loops that use it free of branches.
+func b2i(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,104 @@
+package executor
+
+import (
+	"time"
+
+	"github.com/winnowdb/winnow/filters"
+	"github.com/winnowdb/winnow/optimizer/plan"
+	"github.com/winnowdb/winnow/sql/expr"
+	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/sql/vector"
+)
+
+// scanFilter is one worker's use of a scanCond, with what it has cost and removed.
+type scanFilter struct {
+	*scanCond
+	filter     *expr.Filter
+	projection *expr.Projection
+	scratch    filters.Scratch
+	input      vector.Batch
+
+	// guess is the cost for each row in nanoseconds until it has been measured.
+	guess        float64
+	spent        time.Duration
+	seen, passed int64
+	// trialSeen and trialPassed count within the unit. A runtime filter that removes too
+	// little there rests until the next, since data is often clustered.
+	trialSeen, trialPassed int
+	resting, rested        bool
+	unitsRemoved           int64
+}
+
+const (
+	trialRows = 4096
+	// A runtime filter rests if it passes more than this share.
+	uselessShare = 0.85
+)
+
+func (s *scan) newFilter(cond *scanCond) (f *scanFilter, err error) {
+	f = &scanFilter{scanCond: cond, input: vector.Batch{Cols: make([]*vector.Vector, len(cond.slots))}}
+	var ids []expr.ColID
+	for _, slot := range cond.slots {
+		ids = append(ids, s.cols[slot])
+		f.guess += float64(2 + 8*b2i(s.r.meta.Column(s.cols[slot]).Type.Layout() == types.LayoutBytes))
+	}
+	if cond.live == nil {
+		f.filter, err = expr.NewFilter(cond.expr, s.r.scope(ids))
+	} else {
+		f.projection, err = expr.NewProjection([]*expr.Expr{cond.expr}, s.r.scope(ids))
+	}
+	return f, err
+}
+
+// rank is the cost of removing one row. Filters run in ascending order of it.
+func (f *scanFilter) rank() float64 {
+	if f.seen == 0 {
+		return 2 * f.guess
+	}
+	return float64(f.spent) / float64(f.seen-f.passed+1)
+}
+
+// apply returns which of the cursor's remaining rows pass.
+func (f *scanFilter) apply(c *scanCursor) (passed []uint32, err error) {
+	start := time.Now()
+	f.input.Len = c.count
+	for i, slot := range f.slots {
+		if f.input.Cols[i], err = c.column(slot); err != nil {
+			return nil, err
+		}
+	}
+	if f.live == nil {
+		passed, err = f.filter.Select(&f.input)
+	} else {
+		passed, err = f.applyLive()
+	}
+	f.spent, f.seen, f.passed = f.spent+time.Since(start), f.seen+int64(c.count), f.passed+int64(len(passed))
+	return passed, err
+}
+
+func (f *scanFilter) applyLive() ([]uint32, error) {
+	b, err := f.projection.Eval(&f.input, nil)
+	if err != nil {
+		return nil, err
+	}
+	passed := f.live.Select(b.Cols[0], &f.scratch)
+	if _, fixed := f.live.(*filters.Keys); fixed {
+		f.trialSeen, f.trialPassed = f.trialSeen+b.Len, f.trialPassed+len(passed)
+		f.resting = f.trialSeen >= trialRows && float64(f.trialPassed) > uselessShare*float64(f.trialSeen)
+		f.rested = f.rested || f.resting
+	}
+	return passed, nil
+}
+
+// report adds a live filter's work to a profile.
+func (f *scanFilter) report(a *plan.LiveActual, style *types.Style) {
+	kind, bounds := f.live.Describe()
+	a.Kind, a.SwitchedOff = kind, a.SwitchedOff || f.rested
+	a.UnitsRemoved, a.RowsRemoved = a.UnitsRemoved+f.unitsRemoved, a.RowsRemoved+f.seen-f.passed
+	if bounds.HasMin {
+		a.Min = string(types.AppendText(nil, f.expr.Type, bounds.Min, style))
+	}
+	if bounds.HasMax {
+		a.Max = string(types.AppendText(nil, f.expr.Type, bounds.Max, style))
+	}
+}

@@ -1,0 +1,104 @@
+package executor
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/winnowdb/winnow/filters"
+	"github.com/winnowdb/winnow/sql/expr"
+	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/storage"
+)
+
+// prune chooses the filters that a task needs, opens its unit if any row may match, and returns the ranges to read.
+func (c *scanCursor) prune(t scanTask) ([]span, error) {
+	slices.SortStableFunc(c.filters, func(a, b *scanFilter) int {
+		if a.pinned || b.pinned {
+			return b2i(a.pinned) - b2i(b.pinned)
+		}
+		return cmp.Compare(a.rank(), b.rank())
+	})
+	zones := c.zones(t.unit.Zone)
+	c.active = c.active[:0]
+	for _, f := range c.filters {
+		switch c.test(f.scanCond, zones) {
+		case filters.CannotMatch:
+			f.unitsRemoved += int64(b2i(t.start == 0))
+			return nil, nil
+		case filters.MayMatch:
+			f.trialSeen, f.trialPassed, f.resting = 0, 0, false
+			c.active = append(c.active, f)
+		}
+	}
+	if err := c.reader.Open(c.r.ctx, t.unit); err != nil {
+		return nil, err
+	}
+	spans := []span{{t.start, t.end}}
+	for _, f := range c.active {
+		if len(f.slots) != 1 || c.sources[f.slots[0]] == storage.RowID || f.live == nil && !c.node.Prune {
+			continue
+		}
+		var err error
+		if spans, err = c.pruneWithin(f, spans); len(spans) == 0 || err != nil {
+			f.unitsRemoved += int64(b2i(t.start == 0))
+			return nil, err
+		}
+	}
+	return spans, nil
+}
+
+// pruneWithin narrows spans by the open unit's Bloom filter and pages, for a filter on one column.
+func (c *scanCursor) pruneWithin(f *scanFilter, spans []span) ([]span, error) {
+	slot := f.slots[0]
+	if values := f.required(); values != nil {
+		if may, err := c.reader.MayContain(slot, values); !may || err != nil {
+			return nil, err
+		}
+	}
+	pages, err := c.reader.Pages(slot)
+	if len(pages) < 2 || err != nil {
+		return spans, err
+	}
+	var kept []span
+	for _, page := range pages {
+		zones := filters.Zones{Env: c.r.Env, Of: func(expr.ColID) filters.Zone { return page.Zone }}
+		switch last := len(kept) - 1; {
+		case c.test(f.scanCond, zones) == filters.CannotMatch:
+		case last >= 0 && kept[last].end == page.Start:
+			kept[last].end = page.End
+		default:
+			kept = append(kept, span{page.Start, page.End})
+		}
+	}
+	return intersectSpans(spans, kept), nil
+}
+
+// required returns the few values of which the filter's column must have one, if there are such.
+func (f *scanFilter) required() []types.Value {
+	if keys, ok := f.live.(*filters.Keys); ok && f.expr.Op == expr.OpColumn {
+		return keys.List()
+	}
+	if f.live == nil {
+		for _, conjunct := range expr.Conjuncts(f.expr) {
+			if values := filters.Required(conjunct); values != nil {
+				return values
+			}
+		}
+	}
+	return nil
+}
+
+func intersectSpans(a, b []span) []span {
+	var both []span
+	for len(a) > 0 && len(b) > 0 {
+		if s := (span{max(a[0].start, b[0].start), min(a[0].end, b[0].end)}); s.start < s.end {
+			both = append(both, s)
+		}
+		if a[0].end < b[0].end {
+			a = a[1:]
+		} else {
+			b = b[1:]
+		}
+	}
+	return both
+}

@@ -1,0 +1,167 @@
+package executor
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/winnowdb/winnow/sql/pgerror"
+	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/sql/vector"
+)
+
+// table is rows held in memory, as one flat, sealed vector for each column.
+type table struct {
+	vector.Batch
+	hold
+}
+
+func cloneBatch(b *vector.Batch) *vector.Batch {
+	c := &vector.Batch{Len: b.Len, Cols: make([]*vector.Vector, len(b.Cols))}
+	for i, v := range b.Cols {
+		c.Cols[i] = v.Clone()
+	}
+	return c
+}
+
+// vectorOverhead is about what a vector takes beside its values, which counts when batches are small.
+const vectorOverhead = 320
+
+func batchSize(b *vector.Batch) int64 {
+	size := int64(vectorOverhead * (len(b.Cols) + 1))
+	for _, v := range b.Cols {
+		size += v.Size()
+	}
+	return size
+}
+
+// newBatch returns a batch of no rows, to be appended to.
+func newBatch(colTypes []types.Type) *vector.Batch {
+	b := &vector.Batch{Cols: make([]*vector.Vector, len(colTypes))}
+	for i, t := range colTypes {
+		b.Cols[i] = vector.New(t, 0)
+	}
+	return b
+}
+
+// appendRows copies n rows of cols to b: the given ones, or all if rows is nil.
+func appendRows(b *vector.Batch, cols []*vector.Vector, rows []uint32, n int) {
+	for i, v := range cols {
+		b.Cols[i].Append(v, rows)
+	}
+	b.Len += n
+}
+
+// piece is a copied batch and its place in the order.
+type piece struct {
+	position int
+	*vector.Batch
+}
+
+// collect reads all of f into a table, in order.
+func (r *run) collect(f flow, colTypes []types.Type) (*table, error) {
+	pieces := make([][]piece, r.threads)
+	err := r.drain(f, func(worker, position int, b *vector.Batch) error {
+		b = cloneBatch(b)
+		pieces[worker] = append(pieces[worker], piece{position, b})
+		return r.account.Reserve(batchSize(b))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r.assemble(slices.Concat(pieces...), colTypes)
+}
+
+// maxTableRows keeps row numbers clear of the sign bit, which marks an absent row.
+const maxTableRows = 1<<31 - 1
+
+// assemble joins pieces, whose memory is reserved, into a table that takes the reservation over.
+func (r *run) assemble(pieces []piece, colTypes []types.Type) (*table, error) {
+	slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Compare(a.position, b.position) })
+	t := &table{Batch: vector.Batch{Cols: make([]*vector.Vector, len(colTypes))}, hold: r.hold()}
+	for _, p := range pieces {
+		t.Len, t.size = t.Len+p.Len, t.size+batchSize(p.Batch)
+	}
+	if t.Len > maxTableRows {
+		return nil, errTooManyRows
+	}
+	c := crew{tasks: len(colTypes)}
+	err := c.run(min(r.threads, 1+t.Len/rowsPerTask), func(_, col int) error {
+		parts, size := make([]*vector.Vector, len(pieces)), int64(0)
+		for i, p := range pieces {
+			parts[i], p.Cols[col] = p.Cols[col], nil
+			size += parts[i].Size()
+		}
+		twice := r.hold()
+		defer twice.release()
+		if err := cmp.Or(r.check(), twice.resize(size)); err != nil {
+			return err
+		}
+		t.Cols[col] = vector.Concat(colTypes[col], parts)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return t, t.resize(batchSize(&t.Batch))
+}
+
+// rowsPerTask is how many rows held in memory are worth a worker's while.
+const rowsPerTask = 1 << 15
+
+// ranges returns a stage over n numbered rows, with taskRows in each task. Each worker
+// makes its own reader, which returns the batch for a range, or nil if that has no rows.
+func (r *run) ranges(n, taskRows int, newReader func() func(lo, hi int) (*vector.Batch, error)) flow {
+	if n == 0 {
+		return emptyFlow
+	}
+	return single(&stage{tasks: (n + taskRows - 1) / taskRows, newCursor: func() (cursor, error) {
+		return &rangeCursor{r: r, rows: n, taskRows: taskRows, read: newReader()}, nil
+	}})
+}
+
+type rangeCursor struct {
+	r              *run
+	rows, taskRows int
+	at, end        int
+	read           func(lo, hi int) (*vector.Batch, error)
+}
+
+func (c *rangeCursor) seek(task int) error {
+	c.at, c.end = task*c.taskRows, min((task+1)*c.taskRows, c.rows)
+	return nil
+}
+
+func (c *rangeCursor) next() (*vector.Batch, error) {
+	for c.at < c.end {
+		if err := c.r.check(); err != nil {
+			return nil, err
+		}
+		lo := c.at
+		c.at = min(lo+c.r.BatchRows, c.end)
+		if b, err := c.read(lo, c.at); b != nil || err != nil {
+			return b, err
+		}
+	}
+	return nil, nil
+}
+
+func (c *rangeCursor) close() {}
+
+// emit returns the flow of n rows held in cols.
+func (r *run) emit(cols []*vector.Vector, n int) flow {
+	return r.ranges(n, rowsPerTask, func() func(lo, hi int) (*vector.Batch, error) {
+		var out taker
+		return func(lo, hi int) (*vector.Batch, error) { return out.slice(cols, lo, hi), nil }
+	})
+}
+
+// emitInOrder returns the flow of the given rows of cols. It is one task, so that
+// even an aggregate above it, which ignores positions, sees the rows in order.
+func (r *run) emitInOrder(cols []*vector.Vector, order []uint32) flow {
+	return r.ranges(len(order), len(order), func() func(lo, hi int) (*vector.Batch, error) {
+		var out taker
+		return func(lo, hi int) (*vector.Batch, error) { return out.take(cols, order[lo:hi]), nil }
+	})
+}
+
+var errTooManyRows = pgerror.New(pgerror.ProgramLimitExceeded, "an intermediate result has more than %d rows", maxTableRows)
