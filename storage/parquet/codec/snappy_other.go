@@ -1,0 +1,7 @@
+//go:build !amd64 || purego
+
+package codec
+
+const hasSnappyKernel = false
+
+func snappyKernel(_ []byte, at int, _ []byte) (ready, used int) { return at, 0 }

@@ -1,0 +1,181 @@
+package parquet
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/winnowdb/winnow/sql/pgerror"
+	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/sql/vector"
+	"github.com/winnowdb/winnow/storage"
+	"github.com/winnowdb/winnow/storage/parquet/codec"
+)
+
+// reader implements storage.Reader. It keeps a file open from one of its row groups to the next.
+type reader struct {
+	dataset *dataset
+	slots   []slot
+	unit    *unit
+	in      input
+	index   codec.Buffer // for page indexes and Bloom filters
+}
+
+type slot struct {
+	column int
+	// opened says that the cursor is in the current unit, where the rows before next are passed.
+	opened bool
+	next   int
+	flat   *flatCursor
+	nested *nestedCursor
+	// out holds what comes from no page.
+	out vector.Vector
+}
+
+// NewReader implements storage.Source.
+func (d *dataset) NewReader(columns []int) storage.Reader { return d.newReader(columns) }
+
+func (d *dataset) newReader(columns []int) *reader {
+	r := &reader{dataset: d, slots: make([]slot, len(columns))}
+	for i, c := range columns {
+		r.slots[i].column = c
+	}
+	return r
+}
+
+func (r *reader) Open(ctx context.Context, u storage.Unit) error {
+	r.unit, r.in.ctx = u.(*unit), ctx
+	for i := range r.slots {
+		s := &r.slots[i]
+		if s.opened, s.next = false, 0; s.column == storage.RowID {
+			continue
+		}
+		if err := r.unit.part.checkColumn(s.column); err != nil {
+			return err
+		}
+	}
+	if err := r.unit.part.checkComplete(len(r.slots)); err != nil {
+		return err
+	}
+	return ctx.Err()
+}
+
+// openFile makes the unit's file the open one, provided that it is still the one whose footer was read.
+func (r *reader) openFile() error {
+	f := r.unit.part.file
+	if r.in.file == f {
+		return nil
+	}
+	r.closeFile()
+	handle, err := r.dataset.store.system.Open(r.in.ctx, f.path)
+	if err != nil {
+		return err
+	}
+	if handle.Info() != f.info {
+		handle.Close()
+		return pgerror.New(pgerror.SerializationFailure, "Parquet file %q changed while it was being read", f.path).WithHint(retryHint)
+	}
+	r.in.handle, r.in.file = handle, f
+	return nil
+}
+
+const retryHint = "Run the statement again."
+
+func (r *reader) closeFile() {
+	if r.in.handle != nil {
+		r.in.handle.Close()
+		r.in.handle, r.in.file = nil, nil
+	}
+}
+
+func (r *reader) Live(int, int) ([]uint32, error) { return nil, nil }
+
+func (r *reader) Read(slot, start, n int, rows []uint32) (*vector.Vector, error) {
+	s, p := &r.slots[slot], r.unit.part
+	if start < s.next || start+n > r.unit.rows {
+		return nil, pgerror.Internal("rows %d to %d are read out of turn", start, start+n)
+	}
+	if s.column == storage.RowID {
+		storage.RowIDs(&s.out, r.unit.firstID+int64(start), n, rows)
+		return &s.out, nil
+	}
+	count, typ, field := chosen(n, rows), r.dataset.columns[s.column].Type, p.fields[s.column]
+	if count == 0 {
+		s.out.Reset(typ, 0)
+		return &s.out, nil
+	}
+	if field == nil {
+		s.out.Fill(typ, p.constant(s.column), count)
+		return &s.out, nil
+	}
+	if err := r.openFile(); err != nil {
+		return nil, err
+	}
+	v, err := r.decode(s, field, typ, start, n, rows)
+	if err != nil {
+		s.opened = false
+		return nil, r.locate(err, field)
+	}
+	s.next = start + n
+	return v, nil
+}
+
+func (r *reader) decode(s *slot, field *node, typ types.Type, start, n int, rows []uint32) (*vector.Vector, error) {
+	if !s.opened {
+		if err := r.openCursor(s, field, typ); err != nil {
+			return nil, err
+		}
+		s.opened = true
+	}
+	if field.shape == scalarShape {
+		return s.flat.read(start, n, rows)
+	}
+	return s.nested.read(start, n, rows)
+}
+
+func (r *reader) openCursor(s *slot, field *node, typ types.Type) error {
+	if field.shape == scalarShape {
+		if s.flat == nil {
+			s.flat = flatCursors.Get().(*flatCursor)
+		}
+		return s.flat.open(&r.in, r.unit.group, field.leaves[0], typ)
+	}
+	if s.nested == nil {
+		s.nested = new(nestedCursor)
+	}
+	return s.nested.open(&r.in, r.unit.group, field, typ)
+}
+
+func (r *reader) locate(err error, field *node) error {
+	return locate(err, fmt.Sprintf("column %q in row group %d of Parquet file %q", field.name, r.unit.group, r.unit.part.path))
+}
+
+func (r *reader) BytesRead() int64 { return r.in.bytes }
+
+func (r *reader) Size() int64 {
+	size := r.index.Size()
+	for i := range r.slots {
+		s := &r.slots[i]
+		if size += s.out.Size(); s.flat != nil {
+			size += s.flat.size()
+		}
+		if s.nested != nil {
+			size += s.nested.size()
+		}
+	}
+	return size
+}
+
+func (r *reader) Close() {
+	r.closeFile()
+	r.index.Release()
+	for i := range r.slots {
+		s := &r.slots[i]
+		if s.flat != nil {
+			s.flat.close()
+		}
+		if s.nested != nil {
+			s.nested.close()
+		}
+		s.opened, s.flat, s.nested = false, nil, nil
+	}
+}
