@@ -44,7 +44,7 @@ func (r *run) cteScan(n *plan.CTEScan, cols []expr.ColID) (flow, error) {
 	for i, place := range positions(n.Cols, cols) {
 		wanted[i] = t.Cols[n.Positions[place]]
 	}
-	return r.emit(wanted, t.Len), nil
+	return r.emit(wanted, t.Len, rowsPerTask), nil
 }
 
 // recursive has a stage for each round, and computes a round only when it is asked for, so a LIMIT can end an endless recursion.
@@ -71,6 +71,6 @@ func (r *run) recursive(n *plan.Recursive) flow {
 		if last, err = r.collect(rows, r.meta.Types(n.Cols)); err != nil {
 			return nil, err
 		}
-		return r.emit(last.Cols, last.Len)()
+		return r.emit(last.Cols, last.Len, rowsPerTask)()
 	}
 }

@@ -87,12 +87,12 @@ type runFinder struct {
 // starts returns the rows whose keys, of which there is at least one, differ from those of the row before.
 func (f *runFinder) starts(keys []*vector.Vector) []uint32 {
 	keys, f.rows = f.flat.flatten(keys), f.rows[:0]
-	if f.last == nil || !sameKeys(f.last, 0, keys, 0) {
+	if f.last == nil || !vector.SameRow(f.last, 0, keys, 0) {
 		f.rows = append(f.rows, 0)
 	}
 	n := keys[0].Len
 	for i := 1; i < n; i++ {
-		if !sameKeys(keys, i-1, keys, i) {
+		if !vector.SameRow(keys, i-1, keys, i) {
 			f.rows = append(f.rows, uint32(i))
 		}
 	}

@@ -111,8 +111,10 @@ func (r *run) start(n plan.Node, cols []expr.ColID) (flow, error) {
 		return r.cteScan(n, cols)
 	case *plan.Recursive:
 		return r.recursive(n).arrange(n.Cols, cols), nil
+	case *plan.Window:
+		return r.window(n, cols)
 	}
-	return nil, pgerror.Unsupported("running a %T", n)
+	return nil, pgerror.Internal("cannot run a %T", n)
 }
 
 // bind replaces the parameters and outer columns in e by their values.

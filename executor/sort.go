@@ -57,19 +57,10 @@ func top(n *plan.Sort, b *vector.Batch, keyAt []int, order []uint32) []uint32 {
 		return order
 	}
 	end, keys := int(n.Top), columnsAt(b, keyAt)
-	for n.WithTies && end < len(order) && sameKeys(keys, int(order[end]), keys, int(order[end-1])) {
+	for n.WithTies && end < len(order) && vector.SameRow(keys, int(order[end]), keys, int(order[end-1])) {
 		end++
 	}
 	return order[:end]
-}
-
-func sameKeys(a []*vector.Vector, i int, b []*vector.Vector, j int) bool {
-	for c := range a {
-		if !vector.Same(a[c], i, b[c], j) {
-			return false
-		}
-	}
-	return true
 }
 
 // topRows is one worker's candidates for a TopN. They pile up to twice what is

@@ -148,8 +148,8 @@ func (c *rangeCursor) next() (*vector.Batch, error) {
 func (c *rangeCursor) close() {}
 
 // emit returns the flow of n rows held in cols.
-func (r *run) emit(cols []*vector.Vector, n int) flow {
-	return r.ranges(n, rowsPerTask, func() func(lo, hi int) (*vector.Batch, error) {
+func (r *run) emit(cols []*vector.Vector, n, taskRows int) flow {
+	return r.ranges(n, taskRows, func() func(lo, hi int) (*vector.Batch, error) {
 		var out taker
 		return func(lo, hi int) (*vector.Batch, error) { return out.slice(cols, lo, hi), nil }
 	})

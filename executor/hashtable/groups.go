@@ -173,18 +173,10 @@ func (g *Groups) verify(f *Finder, keys []*vector.Vector) bool {
 
 func (g *Groups) findRow(f *Finder, row uint32) uint32 {
 	h := f.hashes[row]
-probe:
 	for at := h >> g.shift; g.slots[at] != 0; at = (at + 1) & uint64(len(g.slots)-1) {
-		if (g.slots[at]^h)>>32 != 0 {
-			continue
+		if id := uint32(g.slots[at]) - 1; (g.slots[at]^h)>>32 == 0 && vector.SameRow(f.flat, int(row), g.Keys, int(id)) {
+			return id
 		}
-		id := uint32(g.slots[at]) - 1
-		for i, v := range f.flat {
-			if !vector.Same(v, int(row), g.Keys[i], int(id)) {
-				continue probe
-			}
-		}
-		return id
 	}
 	return Absent
 }

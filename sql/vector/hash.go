@@ -108,6 +108,16 @@ func Same(a *Vector, i int, b *Vector, j int) bool {
 	return Compare(a, i, b, j) == 0
 }
 
+// SameRow is Same for several columns.
+func SameRow(a []*Vector, i int, b []*Vector, j int) bool {
+	for c := range a {
+		if !Same(a[c], i, b[c], j) {
+			return false
+		}
+	}
+	return true
+}
+
 // AllSame reports whether Same holds for every pair of aRows[i] and bRows[i].
 func AllSame(a *Vector, aRows []uint32, b *Vector, bRows []uint32) bool {
 	bRows = bRows[:len(aRows)]

@@ -1,0 +1,164 @@
+package hashtable
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/sql/vector"
+)
+
+// A column yields batches of one shape of key, chosen to reach each form of table.
+type column struct {
+	typ   types.Type
+	value func(*rand.Rand) types.Value
+	coded bool
+}
+
+func ints(n, step int64) column {
+	return column{typ: types.Int8, value: func(r *rand.Rand) types.Value { return types.IntValue((r.Int64N(n) - n/2) * step) }}
+}
+
+func texts(n int, coded bool) column {
+	return column{types.Text, func(r *rand.Rand) types.Value { return types.TextValue(fmt.Sprint(r.IntN(n))) }, coded}
+}
+
+var (
+	floats = column{typ: types.Float8, value: func(r *rand.Rand) types.Value {
+		return types.FloatValue([]float64{0, math.Copysign(0, -1), math.NaN(), -math.NaN(), 1}[r.IntN(5)])
+	}}
+	numerics = column{typ: types.Numeric, value: func(r *rand.Rand) types.Value {
+		return types.DecimalValue(types.NewDecimal(10*r.Int64N(30), r.IntN(3)))
+	}}
+	shapes = map[string][]column{
+		"dense":           {ints(3000, 1)},
+		"sparse":          {ints(3000, 1<<40)},
+		"turns sparse":    {ints(5000, 4001)},
+		"extremes":        {ints(2, math.MaxInt64), ints(3, math.MaxInt64)},
+		"packed":          {ints(20, 1), ints(50, 3)},
+		"packed sparsely": {ints(40, 1<<20), ints(40, 1<<20)},
+		"codes":           {texts(5, true), ints(7, 1)},
+		"text":            {texts(2000, false)},
+		"float, numeric":  {floats, numerics},
+	}
+)
+
+func batch(r *rand.Rand, cols []column, n int, nulls, flat bool) []*vector.Vector {
+	var vectors []*vector.Vector
+	for _, c := range cols {
+		values := make([]types.Value, n)
+		for i := range values {
+			if values[i] = c.value(r); nulls && r.IntN(10) == 0 {
+				values[i] = types.Null
+			}
+		}
+		v := vector.FromValues(c.typ, values...)
+		if c.coded && !flat {
+			v.Seal()
+			coded := new(vector.Vector)
+			coded.Pick(v, vector.Sequence(nil, 0, n))
+			v = coded
+		}
+		vectors = append(vectors, v)
+	}
+	return vectors
+}
+
+func keyOf(cols []*vector.Vector, row int) (key string, hasNull bool) {
+	var b []byte
+	for _, v := range cols {
+		if v.IsNull(row) {
+			b, hasNull = append(b, 0), true
+		} else {
+			b = types.AppendKey(append(b, 1), v.Type, v.Value(row))
+		}
+	}
+	return string(b), hasNull
+}
+
+func TestGroupsAgreeWithMap(t *testing.T) {
+	for name, cols := range shapes {
+		r := rand.New(rand.NewPCG(1, 2))
+		var keyTypes []types.Type
+		for _, c := range cols {
+			keyTypes = append(keyTypes, c.typ)
+		}
+		g, want := NewGroups(keyTypes), map[string]uint32{}
+		var finder Finder
+		for round := range 30 {
+			keys := batch(r, cols, 1+r.IntN(300), round%3 == 2, false)
+			for row, id := range g.Find(keys, &finder) {
+				key, _ := keyOf(keys, row)
+				if known, ok := want[key]; ok && id != known || !ok && id != Absent {
+					t.Fatalf("%s: Find gave %d, want %d (present: %v)", name, id, known, ok)
+				}
+			}
+			for row, id := range g.Insert(keys) {
+				key, _ := keyOf(keys, row)
+				if stored, _ := keyOf(g.Keys, int(id)); stored != key {
+					t.Fatalf("%s: group %d holds another key", name, id)
+				}
+				want[key] = id
+			}
+			if g.Len() != len(want) {
+				t.Fatalf("%s: %d groups, want %d", name, g.Len(), len(want))
+			}
+		}
+	}
+}
+
+// With this many keys, some share the 32 bits of hash that a slot keeps.
+func TestGroupsTellApartKeysWithOneTag(t *testing.T) {
+	const n = 400_000
+	r := rand.New(rand.NewPCG(3, 4))
+	g, keys := NewGroups([]types.Type{types.Int8}), vector.New(types.Int8, 2000)
+	for range n / keys.Len {
+		for i := range keys.Words {
+			keys.Words[i] = r.Int64()
+		}
+		for row, id := range g.Insert([]*vector.Vector{keys}) {
+			if g.Keys[0].Words[id] != keys.Words[row] {
+				t.Fatalf("group %d holds another key", id)
+			}
+		}
+	}
+	if g.Len() != n {
+		t.Fatalf("%d groups, want %d", g.Len(), n)
+	}
+}
+
+func TestIndexAgreesWithMap(t *testing.T) {
+	for name, cols := range shapes {
+		r := rand.New(rand.NewPCG(5, 6))
+		for round := range 16 {
+			build, nullSafe := batch(r, cols, []int{0, 1, 40, 3000}[round%4], round&4 != 0, true), round&8 != 0
+			want := map[string][]uint32{}
+			for row := range build[0].Len {
+				if key, null := keyOf(build, row); nullSafe || !null {
+					want[key] = append(want[key], uint32(row))
+				}
+			}
+			x, err := NewIndex(build, slices.Repeat([]bool{nullSafe}, len(cols)), nil, func(int64) error { return nil })
+			if err != nil {
+				t.Fatal(err)
+			}
+			probe, got := batch(r, cols, 500, true, false), make([][]uint32, 500)
+			rows, ids := x.Probe(probe, 500, new(Prober))
+			for i, id := range ids {
+				if x.Starts == nil {
+					got[rows[i]] = x.Rows[id : id+1]
+				} else {
+					got[rows[i]] = x.Rows[x.Starts[id]:x.Starts[id+1]]
+				}
+			}
+			for row := range got {
+				if key, _ := keyOf(probe, row); !slices.Equal(got[row], want[key]) {
+					t.Fatalf("%s, round %d: row %d matches %v, want %v", name, round, row, got[row], want[key])
+				}
+			}
+		}
+	}
+}
