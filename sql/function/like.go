@@ -170,17 +170,31 @@ func (p *likePattern) matchPlain(texts *vector.Vector, out []int64, negate int64
 		}
 	default:
 		middle, ends := p.segments[1:last], len(prefix)+len(suffix)
-		for i := range out {
-			s := texts.Text(i)
-			ok := ends == 0 || len(s) >= ends && strings.HasPrefix(s, prefix) && strings.HasSuffix(s, suffix)
-			out[i] = boolWord(ok && containsInOrder(s[len(prefix):len(s)-len(suffix)], middle)) ^ negate
+		markCandidates(texts, longestLiteral(middle), out)
+		for i, candidate := range out {
+			ok := candidate != 0
+			if ok {
+				s := texts.Text(i)
+				ok = len(s) >= ends && strings.HasPrefix(s, prefix) && strings.HasSuffix(s, suffix) &&
+					containsInOrder(s[len(prefix):len(s)-len(suffix)], middle)
+			}
+			out[i] = boolWord(ok) ^ negate
 		}
 	}
 }
 
+func longestLiteral(segments []likeSegment) (literal string) {
+	for _, segment := range segments {
+		if len(segment[0]) > len(literal) {
+			literal = segment[0]
+		}
+	}
+	return literal
+}
+
 func containsInOrder(s string, segments []likeSegment) bool {
 	for _, segment := range segments {
-		at := strings.Index(s, segment[0])
+		at := indexByEnds(s, segment[0])
 		if at < 0 {
 			return false
 		}
