@@ -1,0 +1,56 @@
+# make run          start the server on a generated sample
+# make test         run the tests
+# make lint         check formatting, go vet and golangci-lint
+# make bench        time TPC-H beside DuckDB; SCALE=10, SUITES=tpcds and BENCHFLAGS change it
+# make conformance  count the sqllogictest records that pass; CORPUS=DIR and URL=postgres://... change it
+
+HOST ?= 127.0.0.1
+PORT ?= 5433
+SCALE ?= 1
+SUITES ?= tpch stream
+CORPUS ?= testdata/logic
+
+LINT_VERSION := 2.12.2
+LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
+
+.PHONY: build run test lint bench conformance clean
+
+build:
+	go build -o winnow .
+
+sample: server/cli/sample/main.go
+	go run ./server/cli/sample $@
+	@touch $@
+
+run: build sample
+	@printf '\nConnect from another terminal:\n\n    psql -h %s -p %s -U postgres\n\nand try:\n\n' '$(HOST)' '$(PORT)'
+	@printf '    %s\n' \
+		'SELECT s.name, count(*) AS trips, round(avg(t.minutes), 1) AS minutes, sum(t.fare) AS fares' \
+		'FROM trips t JOIN stations s ON s.id = t.from_station' \
+		"WHERE t.started >= '2025-07-01' GROUP BY s.name ORDER BY trips DESC LIMIT 5;" ''
+	./winnow serve --listen '$(HOST):$(PORT)' sample
+
+test:
+	go test ./...
+
+lint: $(LINT)
+	@files=$$(gofmt -l .) && [ -z "$$files" ] || { echo "gofmt would change: $$files"; exit 1; }
+	go vet ./...
+	$(LINT) run
+	cd bench && go vet ./... && $(LINT) run
+
+# micromamba fetches in seconds what takes minutes to compile.
+$(LINT):
+	{ command -v micromamba >/dev/null && micromamba create -y -q -p '$(@D:/bin=)' -c conda-forge golangci-lint=$(LINT_VERSION); } || \
+		GOBIN='$(@D)' go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
+
+bench: build
+	cd bench && status=0 && for suite in $(SUITES); do \
+		go run . $$suite -winnow ../winnow -scale $(SCALE) $(BENCHFLAGS) || status=1; \
+	done; exit $$status
+
+conformance:
+	go run ./server/logictest/conformance $(if $(URL),-url '$(URL)') $(CONFORMANCEFLAGS) $(CORPUS)
+
+clean:
+	rm -rf winnow sample .tools

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"runtime/pprof"
+
+	"github.com/spf13/cobra"
+
+	"github.com/winnowdb/winnow/catalog"
+	"github.com/winnowdb/winnow/server/session"
+	"github.com/winnowdb/winnow/sql/memory"
+)
+
+// engineFlags is the flags that serve and query share.
+type engineFlags struct {
+	data        string
+	allowPaths  []string
+	memoryLimit byteSize
+	cpuProfile  string
+	// allowAny lets SQL use every path if no --allow-path is given.
+	allowAny bool
+}
+
+func (f *engineFlags) declare(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.data, "data", f.data, "`DIR` of the stored tables and the catalog, created if missing")
+	flags.StringArrayVar(&f.allowPaths, "allow-path", nil, "a `DIR` that SQL may read and write; repeatable")
+	flags.Var(&f.memoryLimit, "memory-limit", "`SIZE` for caches and queries, as in 256MB or 4GB (default half the machine's or the container's)")
+	flags.StringVar(&f.cpuProfile, "cpu-profile", "", "write a CPU profile of the whole run to `FILE`")
+	flags.Lookup("cpu-profile").Hidden = true
+}
+
+// with calls work with an engine that presents paths as tables.
+func (f *engineFlags) with(paths []string, log *slog.Logger, work func(*session.Engine) error) error {
+	tables, err := catalog.Open(catalog.Options{
+		Paths:      paths,
+		AllowPaths: f.allowPaths,
+		AllowAny:   f.allowAny && len(f.allowPaths) == 0,
+	})
+	if err != nil {
+		return err
+	}
+	if f.data != "" {
+		if err := os.MkdirAll(f.data, 0o700); err != nil {
+			return fmt.Errorf("could not create the data directory: %w", err)
+		}
+	}
+	limit := int64(f.memoryLimit)
+	if limit == 0 {
+		if limit, err = defaultMemoryLimit(); err != nil {
+			return err
+		}
+	}
+	defer tuneCollector(limit)()
+	engine := session.NewEngine(session.Config{Catalog: tables, Budget: memory.NewBudget(limit), Log: log})
+	return profiled(f.cpuProfile, func() error { return work(engine) })
+}
+
+// profiled runs work under the CPU profiler, unless path is empty.
+func profiled(path string, work func() error) error {
+	if path == "" {
+		return work()
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	if err = pprof.StartCPUProfile(file); err == nil {
+		err = work()
+		pprof.StopCPUProfile()
+	}
+	return errors.Join(err, file.Close())
+}
+
+func newLogger(cmd *cobra.Command) *slog.Logger {
+	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+}

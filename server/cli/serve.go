@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/winnowdb/winnow/server/pgwire"
+	"github.com/winnowdb/winnow/server/session"
+)
+
+const pathHelp = `Each PATH appears as read-only tables in schema public: a file x.parquet as table x,
+and a folder as one table for each Parquet file and each subfolder of Parquet files in it.`
+
+func serveCommand() *cobra.Command {
+	flags := engineFlags{data: "winnow-data"}
+	var address string
+	cmd := &cobra.Command{
+		Use:                   "serve [flags] [PATH...]",
+		DisableFlagsInUseLine: true,
+		Short:                 "Run the server",
+		Long:                  "Run the server until it is interrupted.\n\n" + pathHelp,
+		Example:               "  winnow serve events/\n  psql -h 127.0.0.1 -p 5433 -U postgres",
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			log := newLogger(cmd)
+			return flags.with(paths, log, func(engine *session.Engine) error {
+				listener, err := pgwire.Listen(address)
+				if err != nil {
+					return err
+				}
+				log.Info("listening", "url", "postgres://postgres@"+listener.Addr().String()+"/postgres")
+				pgwire.NewServer(engine, log).Serve(cmd.Context(), listener)
+				log.Info("stopped")
+				return nil
+			})
+		},
+	}
+	flags.declare(cmd)
+	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:5433", "the `HOST:PORT` to listen on")
+	return cmd
+}

@@ -1,0 +1,53 @@
+package logictest
+
+import (
+	"context"
+	"strings"
+
+	"github.com/winnowdb/winnow/optimizer/rules"
+	"github.com/winnowdb/winnow/server/servertest"
+)
+
+// Mode is a way to run scripts that must not change their answers.
+type Mode struct {
+	Name     string
+	server   servertest.Options
+	settings map[string]string
+	prepared bool
+}
+
+// Modes lists the modes, the default first.
+var Modes = []Mode{
+	{Name: "default"},
+	{Name: "optional-rules-off", settings: map[string]string{"winnow.disabled_rules": optionalRules()}},
+	{Name: "second-parser", server: servertest.Options{FullParserOnly: true}},
+	{Name: "tiny-batches", server: servertest.Options{BatchRows: 3}, settings: map[string]string{"winnow.threads": "4"}},
+	{Name: "prepared-binary", prepared: true},
+}
+
+func optionalRules() string {
+	var names []string
+	for _, rule := range rules.All() {
+		if rule.Optional() {
+			names = append(names, rule.Name)
+		}
+	}
+	return strings.Join(names, ",")
+}
+
+// Start runs a new server with the Parquet files of dir as its tables, and connects to it.
+// The caller closes the client, and then stops the server.
+func (m Mode) Start(ctx context.Context, dir string) (*servertest.Server, *Client, error) {
+	m.server.Paths = []string{dir}
+	server, err := servertest.Start(m.server)
+	if err != nil {
+		return nil, nil, err
+	}
+	client, err := Connect(ctx, server.URL(), m.settings)
+	if err != nil {
+		server.Stop()
+		return nil, nil, err
+	}
+	client.Prepared = m.prepared
+	return server, client, nil
+}

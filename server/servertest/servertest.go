@@ -1,0 +1,86 @@
+// Package servertest runs a server inside the process, for tests and tools that talk to it over the wire.
+package servertest
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/winnowdb/winnow/catalog"
+	"github.com/winnowdb/winnow/server/pgwire"
+	"github.com/winnowdb/winnow/server/session"
+	"github.com/winnowdb/winnow/sql/memory"
+)
+
+// Options is how a server differs from the usual one.
+type Options struct {
+	// Paths appear as tables.
+	Paths []string
+	// BatchRows and FullParserOnly are as in session.Config.
+	BatchRows      int
+	FullParserOnly bool
+	// Log is the default logger if nil.
+	Log *slog.Logger
+	// Adjust, if not nil, may change the server's limits before it starts.
+	Adjust func(*pgwire.Server)
+}
+
+// Server listens on a free loopback port.
+type Server struct {
+	Address string
+	Catalog *catalog.Catalog
+	Budget  *memory.Budget
+
+	cancel  context.CancelFunc
+	stopped chan struct{}
+}
+
+const memoryLimit = 2 << 30
+
+// Start returns a server that is listening.
+func Start(options Options) (*Server, error) {
+	tables, err := catalog.Open(catalog.Options{Paths: options.Paths})
+	if err != nil {
+		return nil, err
+	}
+	listener, err := pgwire.Listen("127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	if options.Log == nil {
+		options.Log = slog.Default()
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	s := &Server{
+		Address: listener.Addr().String(),
+		Catalog: tables,
+		Budget:  memory.NewBudget(memoryLimit),
+		cancel:  cancel,
+		stopped: make(chan struct{}),
+	}
+	server := pgwire.NewServer(session.NewEngine(session.Config{
+		Catalog:        tables,
+		Budget:         s.Budget,
+		Log:            options.Log,
+		BatchRows:      options.BatchRows,
+		FullParserOnly: options.FullParserOnly,
+	}), options.Log)
+	if options.Adjust != nil {
+		options.Adjust(server)
+	}
+	go func() {
+		defer close(s.stopped)
+		server.Serve(ctx, listener)
+	}()
+	return s, nil
+}
+
+// URL is where clients connect.
+func (s *Server) URL() string {
+	return "postgres://postgres@" + s.Address + "/postgres?sslmode=disable"
+}
+
+// Stop shuts the server down and waits for its end. It may be called twice.
+func (s *Server) Stop() {
+	s.cancel()
+	<-s.stopped
+}

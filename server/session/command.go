@@ -1,0 +1,165 @@
+package session
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	pg_query "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/pgerror"
+	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/sql/vector"
+)
+
+// command is a statement that has been analyzed: its result and parameters are known, and it has had no effect yet.
+type command struct {
+	Description
+	params []types.Type
+	// endsFailure says that the command may run in a failed transaction.
+	endsFailure bool
+	start       func(env *env, args []types.Value) (outcome, error)
+}
+
+// outcome is a command that has started.
+type outcome struct {
+	// rows is nil if the command has none.
+	rows rowSource
+	tag  string
+	// counted says that the number of rows follows the tag.
+	counted bool
+}
+
+// rowSource is rows that are computed as they are asked for. *executor.Rows is one.
+type rowSource interface {
+	// Next returns a batch that is not empty and is valid until the next call, or nil at the end.
+	Next(ctx context.Context) (*vector.Batch, error)
+	Close()
+}
+
+// parameters is what is known of a statement's $1, $2 and so on before it is bound.
+type parameters struct {
+	// types has the zero Type for one that is to be inferred.
+	types []types.Type
+	// open lets the statement settle and add parameters.
+	open bool
+}
+
+// analyze makes a command of a statement.
+func (s *Session) analyze(ctx context.Context, stmt statement, params parameters) (*command, error) {
+	if err := s.checkUsable(endsFailure(stmt.Node)); err != nil {
+		return nil, err
+	}
+	cmd, err := s.analyzeNode(s.newEnv(ctx), stmt.Node, params)
+	switch {
+	case err == nil:
+		return cmd, nil
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case stmt.Fast:
+		return nil, s.locate(ctx, stmt, params, pgerror.From(err))
+	}
+	return nil, err
+}
+
+// locate finds the position of an error in a tree of the first route, which has no locations.
+func (s *Session) locate(ctx context.Context, stmt statement, params parameters, e *pgerror.Error) error {
+	if again, err := parser.ParseFull(stmt.source); err == nil && stmt.index < len(again) {
+		if _, err := s.analyzeNode(s.newEnv(ctx), again[stmt.index].Node, params); err != nil {
+			return err
+		}
+	}
+	return e
+}
+
+func (s *Session) analyzeNode(env *env, node *pg_query.Node, params parameters) (*command, error) {
+	switch n := node.Node.(type) {
+	case *pg_query.Node_SelectStmt:
+		return s.analyzeQuery(env, node, params)
+	case *pg_query.Node_ExplainStmt:
+		return s.analyzeExplain(env, n.ExplainStmt, params)
+	case *pg_query.Node_DeclareCursorStmt:
+		return s.analyzeDeclare(env, n.DeclareCursorStmt, params)
+	case *pg_query.Node_FetchStmt:
+		return s.analyzeFetch(n.FetchStmt), nil
+	case *pg_query.Node_ExecuteStmt:
+		return s.analyzeExecute(env, n.ExecuteStmt)
+	case *pg_query.Node_VariableShowStmt:
+		return s.analyzeShow(n.VariableShowStmt)
+	}
+	action := s.utility(node)
+	if action == nil {
+		return nil, unsupportedStatement(node)
+	}
+	return &command{
+		endsFailure: endsFailure(node),
+		start: func(env *env, _ []types.Value) (outcome, error) {
+			tag, err := action(env)
+			return outcome{tag: tag}, err
+		},
+	}, nil
+}
+
+// utility returns what runs a statement that has no rows and needs no analysis, or nil.
+func (s *Session) utility(node *pg_query.Node) func(*env) (tag string, err error) {
+	switch n := node.Node.(type) {
+	case *pg_query.Node_TransactionStmt:
+		return func(*env) (string, error) { return s.runTransaction(n.TransactionStmt) }
+	case *pg_query.Node_VariableSetStmt:
+		return func(*env) (string, error) { return s.runSet(n.VariableSetStmt) }
+	case *pg_query.Node_PrepareStmt:
+		return func(env *env) (string, error) { return "PREPARE", s.runPrepare(env, n.PrepareStmt) }
+	case *pg_query.Node_DeallocateStmt:
+		return func(*env) (string, error) { return s.runDeallocate(n.DeallocateStmt) }
+	case *pg_query.Node_ClosePortalStmt:
+		return func(*env) (string, error) { return s.runClose(n.ClosePortalStmt) }
+	case *pg_query.Node_DiscardStmt:
+		return func(*env) (string, error) { return s.runDiscard(n.DiscardStmt) }
+	case *pg_query.Node_UnlistenStmt:
+		// Pools send it to reset a connection. Nothing can be listening, so it is done already.
+		return func(*env) (string, error) { return "UNLISTEN", nil }
+	}
+	return nil
+}
+
+func (s *Session) runDiscard(stmt *pg_query.DiscardStmt) (string, error) {
+	// A session keeps no plans, sequence values or temporary tables, so only ALL has work to do.
+	tag := "DISCARD " + strings.TrimPrefix(stmt.Target.String(), "DISCARD_")
+	if stmt.Target != pg_query.DiscardMode_DISCARD_ALL {
+		return tag, nil
+	}
+	if s.tx.inBlock() {
+		return "", pgerror.New(pgerror.ActiveSQLTransaction, "DISCARD ALL cannot run inside a transaction block")
+	}
+	s.closeCursors()
+	s.deallocateAll()
+	s.settings.resetAll()
+	return tag, nil
+}
+
+// statementNames holds the statements whose node is not named as they are written.
+var statementNames = map[string]string{
+	"CreateStmt":     "CREATE TABLE",
+	"IndexStmt":      "CREATE INDEX",
+	"ViewStmt":       "CREATE VIEW",
+	"RuleStmt":       "CREATE RULE",
+	"CreateSeqStmt":  "CREATE SEQUENCE",
+	"CreateTrigStmt": "CREATE TRIGGER",
+	"CreateEnumStmt": "CREATE TYPE",
+	"CreatedbStmt":   "CREATE DATABASE",
+	"DropdbStmt":     "DROP DATABASE",
+	"VacuumStmt":     "VACUUM or ANALYZE",
+}
+
+var wordStart = regexp.MustCompile(`\B[A-Z]`)
+
+func unsupportedStatement(node *pg_query.Node) error {
+	message := node.ProtoReflect()
+	kind := string(message.WhichOneof(message.Descriptor().Oneofs().Get(0)).Message().Name())
+	name, ok := statementNames[kind]
+	if !ok {
+		name = strings.ToUpper(wordStart.ReplaceAllString(strings.TrimSuffix(kind, "Stmt"), " $0"))
+	}
+	return pgerror.Unsupported("%s", name)
+}

@@ -1,0 +1,165 @@
+package session
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	pg_query "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/winnowdb/winnow/sql/pgerror"
+	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/sql/vector"
+)
+
+// The bits of DeclareCursorStmt.Options.
+const (
+	cursorBinary   = 0x01
+	cursorScroll   = 0x02
+	cursorNoScroll = 0x04
+	cursorHold     = 0x20
+)
+
+// findPortal returns a portal, which an error calls by the given noun.
+func (s *Session) findPortal(noun, name string) (*portal, error) {
+	if p := s.portals[name]; p != nil {
+		return p, nil
+	}
+	if err := s.checkUsable(false); err != nil {
+		return nil, err
+	}
+	return nil, pgerror.New(pgerror.InvalidCursorName, "%s \"%s\" does not exist", noun, name)
+}
+
+func (s *Session) checkPortalName(name string) error {
+	if s.portals[name] != nil {
+		return pgerror.New(pgerror.DuplicateCursor, "cursor \"%s\" already exists", name)
+	}
+	return nil
+}
+
+func (s *Session) analyzeDeclare(analysis *env, stmt *pg_query.DeclareCursorStmt, params parameters) (*command, error) {
+	switch stmt.Options & (cursorScroll | cursorNoScroll) {
+	case cursorScroll:
+		return nil, pgerror.Unsupported("a SCROLL cursor")
+	case cursorScroll | cursorNoScroll:
+		return nil, pgerror.New(pgerror.InvalidCursorDefinition, "cannot specify both SCROLL and NO SCROLL")
+	}
+	query, err := s.analyzeQuery(analysis, stmt.Query, params)
+	if err != nil {
+		return nil, err
+	}
+	for i := range query.Columns {
+		query.Columns[i].Binary = stmt.Options&cursorBinary != 0
+	}
+	start := func(env *env, args []types.Value) (outcome, error) {
+		hold := stmt.Options&cursorHold != 0
+		if !hold && !s.tx.inBlock() {
+			return outcome{}, errOutsideBlock("DECLARE CURSOR")
+		}
+		if err := s.checkPortalName(stmt.Portalname); err != nil {
+			return outcome{}, err
+		}
+		cursor := s.newPortal(query, args)
+		cursor.hold = hold
+		s.portals[stmt.Portalname] = cursor
+		return outcome{tag: "DECLARE CURSOR"}, cursor.start(env.ctx)
+	}
+	return &command{params: query.params, start: start}, nil
+}
+
+func (s *Session) analyzeFetch(stmt *pg_query.FetchStmt) *command {
+	cmd := new(command)
+	if p := s.portals[stmt.Portalname]; p != nil && !stmt.Ismove {
+		cmd.Description = Description{ReturnsRows: p.ReturnsRows, Columns: slices.Clone(p.Columns)}
+	}
+	cmd.start = func(env *env, _ []types.Value) (outcome, error) {
+		cursor, err := s.findPortal("cursor", stmt.Portalname)
+		if err != nil {
+			return outcome{}, err
+		}
+		if !stmt.Ismove && !sameResult(cmd.Description, cursor.Description) {
+			return outcome{}, errResultChanged
+		}
+		if err := s.startOnce(env.ctx, stmt.Portalname, cursor); err != nil {
+			return outcome{}, err
+		}
+		return cursor.fetch(env.ctx, stmt)
+	}
+	return cmd
+}
+
+var errForwardOnly = pgerror.New(pgerror.ObjectNotInPrerequisiteState, "cursor can only scan forward")
+
+// fetch starts a FETCH, or does a MOVE.
+func (p *portal) fetch(ctx context.Context, stmt *pg_query.FetchStmt) (outcome, error) {
+	skip, take, ok := p.distance(stmt)
+	onRow := p.position > 0 && !p.ended
+	// A distance of nothing means the current row, which is gone but can still be counted.
+	if !ok || take == 0 && onRow && !stmt.Ismove {
+		return outcome{}, errForwardOnly
+	}
+	discard := func(*vector.Batch) error { return nil }
+	if _, err := p.each(ctx, skip, discard); err != nil {
+		return outcome{}, err
+	}
+	if !stmt.Ismove {
+		return outcome{rows: &fetchedRows{cursor: p, left: take}, tag: "FETCH", counted: true}, nil
+	}
+	n, err := p.each(ctx, take, discard)
+	if take == 0 && onRow {
+		n = 1
+	}
+	return outcome{tag: "MOVE " + strconv.FormatInt(n, 10)}, err
+}
+
+// distance returns how many rows a FETCH passes over and how many it then takes, if it goes forward.
+func (p *portal) distance(stmt *pg_query.FetchStmt) (skip, take int64, ok bool) {
+	n := stmt.HowMany
+	switch stmt.Direction {
+	case pg_query.FetchDirection_FETCH_FORWARD:
+		return 0, n, n >= 0
+	case pg_query.FetchDirection_FETCH_BACKWARD:
+		return 0, -n, n <= 0
+	case pg_query.FetchDirection_FETCH_ABSOLUTE:
+		if n <= p.position && (n != 0 || p.position != 0) {
+			return 0, 0, false
+		}
+		n -= p.position
+	}
+	return max(n-1, 0), min(n, 1), n >= 0
+}
+
+// fetchedRows is some of a cursor's rows.
+type fetchedRows struct {
+	cursor *portal
+	left   int64
+}
+
+func (r *fetchedRows) Next(ctx context.Context) (*vector.Batch, error) {
+	batch, err := r.cursor.next(ctx, r.left)
+	if batch == nil {
+		return nil, err
+	}
+	r.left -= int64(batch.Len)
+	// A row limit can leave this batch half read while the cursor moves on or is closed.
+	copied := &vector.Batch{Len: batch.Len}
+	for _, column := range batch.Cols {
+		copied.Cols = append(copied.Cols, column.Clone())
+	}
+	return copied, nil
+}
+
+func (r *fetchedRows) Close() {}
+
+func (s *Session) runClose(stmt *pg_query.ClosePortalStmt) (string, error) {
+	if stmt.Portalname == "" {
+		s.closeCursors()
+		return "CLOSE CURSOR ALL", nil
+	}
+	_, err := s.findPortal("cursor", stmt.Portalname)
+	s.ClosePortal(stmt.Portalname)
+	return "CLOSE CURSOR", err
+}
+
+func (s *Session) closeCursors() { s.dropPortals(func(p *portal) bool { return !p.running }) }

@@ -1,0 +1,75 @@
+// Package session takes statements through the parser, the binder, the optimizer and the
+// executor, and keeps a client's state: settings, the transaction, prepared statements and
+// portals. SQL text and parameters come in; batches and command tags go to an Output. It
+// knows nothing of the wire. Read session.go, then command.go.
+package session
+
+import (
+	"context"
+	"log/slog"
+	"math"
+	"sync/atomic"
+
+	"github.com/winnowdb/winnow/catalog"
+	"github.com/winnowdb/winnow/sql/memory"
+	"github.com/winnowdb/winnow/sql/pgerror"
+)
+
+// Superuser is the name of the one role, and of the one database.
+const Superuser = "postgres"
+
+// Config is what all sessions share.
+type Config struct {
+	Catalog *catalog.Catalog
+	Budget  *memory.Budget
+	// Log gets internal errors, with their stacks.
+	Log *slog.Logger
+
+	// BatchRows is the most rows in a batch, or 0 for the usual number. Tests make it tiny.
+	BatchRows int
+	// FullParserOnly sends every statement by the parser's second route. Tests set it.
+	FullParserOnly bool
+}
+
+// Engine opens sessions. It is safe for concurrent use.
+type Engine struct {
+	config  Config
+	lastPID atomic.Uint32
+}
+
+// NewEngine returns an engine, and adds its views to the catalog.
+func NewEngine(config Config) *Engine {
+	config.Catalog.Register("winnow", "rules", rulesView)
+	return &Engine{config: config}
+}
+
+// Login is who opens a session, and how.
+type Login struct {
+	User, Database string
+	// Settings are applied in order, and are what RESET returns to.
+	Settings []Setting
+	// Notify gets warnings and notices, on the goroutine that uses the session.
+	Notify func(severity string, notice *pgerror.Error)
+}
+
+// Open starts a session. When ctx ends, its statements fail with the cause.
+func (e *Engine) Open(ctx context.Context, login Login) (*Session, error) {
+	if login.User != Superuser {
+		return nil, pgerror.New(pgerror.InvalidAuthorizationSpecification, "role \"%s\" does not exist", login.User)
+	}
+	if login.Database != Superuser {
+		return nil, pgerror.New(pgerror.InvalidCatalogName, "database \"%s\" does not exist", login.Database)
+	}
+	s := &Session{
+		config:   &e.config,
+		life:     ctx,
+		login:    login,
+		pid:      int32(e.lastPID.Add(1) & math.MaxInt32),
+		prepared: map[string]*prepared{},
+		portals:  map[string]*portal{},
+	}
+	if err := s.settings.init(login.Settings); err != nil {
+		return nil, err
+	}
+	return s, nil
+}

@@ -1,0 +1,84 @@
+package session
+
+import (
+	"context"
+
+	pg_query "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/winnowdb/winnow/executor"
+	"github.com/winnowdb/winnow/optimizer"
+	"github.com/winnowdb/winnow/optimizer/binder"
+	"github.com/winnowdb/winnow/optimizer/plan"
+	"github.com/winnowdb/winnow/optimizer/rules"
+	"github.com/winnowdb/winnow/sql/pgerror"
+	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/storage"
+	"github.com/winnowdb/winnow/storage/memtable"
+)
+
+// maxColumns is PostgreSQL's limit on a result.
+const maxColumns = 1664
+
+func (s *Session) analyzeQuery(analysis *env, node *pg_query.Node, params parameters) (*command, error) {
+	bound, err := s.bind(analysis, node, params)
+	if err != nil {
+		return nil, err
+	}
+	columns := make([]Column, len(bound.Results))
+	for i, result := range bound.Results {
+		columns[i].Result = result
+	}
+	start := func(env *env, args []types.Value) (outcome, error) {
+		optimized, err := s.optimize(env, bound, args)
+		if err != nil {
+			return outcome{}, err
+		}
+		rows, err := executor.Start(optimized.Query, s.runOptions(env, args))
+		if err != nil {
+			return outcome{}, err
+		}
+		return outcome{rows: rows, tag: "SELECT", counted: true}, nil
+	}
+	return &command{Description: Description{ReturnsRows: true, Columns: columns}, params: bound.Params, start: start}, nil
+}
+
+func (s *Session) bind(env *env, node *pg_query.Node, params parameters) (*plan.Query, error) {
+	if node.GetSelectStmt() == nil {
+		return nil, unsupportedStatement(node)
+	}
+	s.settings.noteQuery()
+	bound, err := binder.Bind(env.ctx, node, env.binderOptions(params))
+	if err == nil && len(bound.Results) > maxColumns {
+		return nil, pgerror.New(pgerror.TooManyColumns, "target lists can have at most %d entries", maxColumns)
+	}
+	return bound, err
+}
+
+func (s *Session) optimize(env *env, bound *plan.Query, args []types.Value) (*optimizer.Result, error) {
+	return optimizer.Optimize(env.ctx, bound, optimizer.Options{Env: env, Params: args, Config: s.settings.now().rules})
+}
+
+func (s *Session) runOptions(env *env, args []types.Value) executor.Options {
+	return executor.Options{
+		Env:       env,
+		Params:    args,
+		Budget:    s.config.Budget,
+		Threads:   s.settings.now().threads,
+		BatchRows: s.config.BatchRows,
+	}
+}
+
+// rulesView is the view winnow.rules.
+func rulesView(context.Context) (storage.Source, error) {
+	var columns []storage.Column
+	for _, name := range []string{"name", "category", "description"} {
+		columns = append(columns, storage.Column{Name: name, Type: types.Text, NotNull: true})
+	}
+	var rows [][]types.Value
+	for _, rule := range rules.All() {
+		rows = append(rows, []types.Value{
+			types.TextValue(rule.Name), types.TextValue(rule.Category.String()), types.TextValue(rule.Description),
+		})
+	}
+	return memtable.FromRows(columns, rows, 0), nil
+}

@@ -1,0 +1,189 @@
+package session
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/winnowdb/winnow/optimizer/plan"
+	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/pgerror"
+	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/sql/vector"
+)
+
+// Session is one client's state. One goroutine uses it, except for Cancel and PID. An error
+// from any method is a *pgerror.Error, and a caller that goes on after one first calls Abort.
+type Session struct {
+	config *Config
+	life   context.Context
+	login  Login
+	pid    int32
+
+	settings settings
+	tx       transaction
+	prepared map[string]*prepared
+	portals  map[string]*portal
+
+	// clock ticks whenever a portal is made, a command starts or a transaction ends.
+	clock uint64
+	// requestTime is when the current call of the session began.
+	requestTime time.Time
+	cancel      atomic.Pointer[context.CancelCauseFunc]
+}
+
+// Column is a column of a result.
+type Column struct {
+	plan.Result
+	// Binary says that the client wants the binary form, not text.
+	Binary bool
+}
+
+// Description is what a statement gives. One can return rows and have no columns.
+type Description struct {
+	ReturnsRows bool
+	Columns     []Column
+}
+
+// Output takes the results of statements. An error from it fails the statement.
+type Output interface {
+	// Describe precedes the rows of a statement that Run runs, even if there are none.
+	Describe(columns []Column) error
+	// Rows takes a batch, which is valid during the call.
+	Rows(columns []Column, batch *vector.Batch, style *types.Style) error
+	// Complete ends a statement with its command tag, which is empty if there was no statement.
+	Complete(tag string) error
+}
+
+var (
+	errCanceled = pgerror.From(context.Canceled)
+	errTimeout  = pgerror.From(context.DeadlineExceeded)
+)
+
+// PID returns the number by which clients know the session.
+func (s *Session) PID() int32 { return s.pid }
+
+// Cancel stops the running statement, if there is one.
+func (s *Session) Cancel() {
+	if cancel := s.cancel.Load(); cancel != nil {
+		(*cancel)(errCanceled)
+	}
+}
+
+// Close rolls back the transaction and frees what the session holds.
+func (s *Session) Close() {
+	s.rollback()
+	s.dropPortals(func(*portal) bool { return true })
+}
+
+// Run runs the statements of sql until one fails. Those outside a transaction block form one transaction.
+func (s *Session) Run(sql string, out Output) error {
+	return s.request(func(ctx context.Context) error {
+		s.CloseStatement("")
+		s.ClosePortal("")
+		statements, err := s.parse(sql)
+		if err != nil {
+			return err
+		}
+		if len(statements) == 0 {
+			s.commitImplicit()
+			return out.Complete("")
+		}
+		for i, stmt := range statements {
+			s.ensureTransaction()
+			s.tx.severalStatements = len(statements) > 1
+			tag, err := s.runStatement(ctx, stmt, out)
+			if err != nil {
+				return err
+			}
+			// A client must not hear that the last statement succeeded before its commit has.
+			if i == len(statements)-1 {
+				s.commitImplicit()
+			}
+			if err := out.Complete(tag); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (s *Session) runStatement(ctx context.Context, stmt statement, out Output) (tag string, err error) {
+	ctx, stop := s.withTimeout(ctx)
+	defer stop()
+	cmd, err := s.analyze(ctx, stmt, parameters{})
+	if err != nil {
+		return "", err
+	}
+	p := s.newPortal(cmd, nil)
+	defer p.close()
+	if err := p.start(ctx); err != nil {
+		return "", err
+	}
+	if p.ReturnsRows {
+		if err := out.Describe(p.Columns); err != nil {
+			return "", err
+		}
+	}
+	n, err := s.send(ctx, p, allRows, out)
+	return p.tag(n), err
+}
+
+// send writes up to limit of a started portal's rows.
+func (s *Session) send(ctx context.Context, p *portal, limit int64, out Output) (int64, error) {
+	return p.each(ctx, limit, func(batch *vector.Batch) error { return out.Rows(p.Columns, batch, s.style()) })
+}
+
+// request runs one call of the session under a context that Cancel ends. A panic fails only that call.
+func (s *Session) request(work func(ctx context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(s.life)
+	defer cancel(nil)
+	s.cancel.Store(&cancel)
+	s.requestTime = time.Now()
+	err := func() (err error) {
+		defer pgerror.Recover(&err)
+		return work(ctx)
+	}()
+	if err == nil {
+		return nil
+	}
+	e := pgerror.From(err)
+	if e.Code == pgerror.InternalError {
+		s.config.Log.Error("statement failed", "pid", s.pid, "error", e.Message, "stack", e.Stack)
+	}
+	return e
+}
+
+// withTimeout applies statement_timeout.
+func (s *Session) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	if timeout := s.settings.now().timeout; timeout > 0 {
+		return context.WithTimeoutCause(ctx, timeout, errTimeout)
+	}
+	return ctx, func() {}
+}
+
+// statement is a parsed statement, with what is needed to parse it again.
+type statement struct {
+	parser.Statement
+	source string
+	index  int
+}
+
+func (s *Session) parse(sql string) ([]statement, error) {
+	parse := parser.Parse
+	if s.config.FullParserOnly {
+		parse = parser.ParseFull
+	}
+	parsed, err := parse(sql)
+	statements := make([]statement, len(parsed))
+	for i, stmt := range parsed {
+		statements[i] = statement{Statement: stmt, source: sql, index: i}
+	}
+	return statements, err
+}
+
+func (s *Session) warn(code pgerror.Code, format string, args ...any) {
+	if s.settings.now().get("client_min_messages") != "error" {
+		s.login.Notify("WARNING", pgerror.New(code, format, args...))
+	}
+}
