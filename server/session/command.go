@@ -73,18 +73,18 @@ func (s *Session) locate(ctx context.Context, stmt statement, params parameters,
 	return e
 }
 
-func (s *Session) analyzeNode(env *env, node *pg_query.Node, params parameters) (*command, error) {
+func (s *Session) analyzeNode(analysis *env, node *pg_query.Node, params parameters) (*command, error) {
 	switch n := node.Node.(type) {
 	case *pg_query.Node_SelectStmt:
-		return s.analyzeQuery(env, node, params)
+		return s.analyzeQuery(analysis, node, params)
 	case *pg_query.Node_ExplainStmt:
-		return s.analyzeExplain(env, n.ExplainStmt, params)
+		return s.analyzeExplain(analysis, n.ExplainStmt, params)
 	case *pg_query.Node_DeclareCursorStmt:
-		return s.analyzeDeclare(env, n.DeclareCursorStmt, params)
+		return s.analyzeDeclare(analysis, n.DeclareCursorStmt, params)
 	case *pg_query.Node_FetchStmt:
 		return s.analyzeFetch(n.FetchStmt), nil
 	case *pg_query.Node_ExecuteStmt:
-		return s.analyzeExecute(env, n.ExecuteStmt)
+		return s.analyzeExecute(analysis, n.ExecuteStmt)
 	case *pg_query.Node_VariableShowStmt:
 		return s.analyzeShow(n.VariableShowStmt)
 	}
