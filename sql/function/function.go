@@ -61,8 +61,11 @@ type Func struct {
 	// Relabel marks a cast that changes the type only, such as integer to bigint. It has no kernel.
 	Relabel bool
 	// Monotone marks a function of one varying argument (the others being constants) that
-	// never maps a greater value to a smaller one, such as a widening cast or date_trunc.
+	// never maps a greater value to a smaller one, such as a widening cast.
 	Monotone bool
+	// MonotoneWith, if not nil, reports whether a call is monotone given its constants, as SafeWith
+	// takes them, and the session's time zone: extract(year ...) is, but extract(month ...) is not.
+	MonotoneWith func(env Env, args []*types.Value) bool
 
 	// NewKernel returns the kernel of a Scalar, Operator or Cast for one goroutine's use,
 	// so it may keep scratch memory or a compiled pattern.

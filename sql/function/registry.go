@@ -103,6 +103,11 @@ func (f *Func) safeWith(safe func(args []*types.Value) bool) *Func { f.SafeWith 
 
 func (f *Func) refinedBy(refine func(*Match, []types.Type) error) *Func { f.refine = refine; return f }
 
+func (f *Func) monotoneWith(monotone func(env Env, args []*types.Value) bool) *Func {
+	f.MonotoneWith = monotone
+	return f
+}
+
 // alias registers f, as it now stands, under other names too.
 func (f *Func) alias(names ...string) *Func {
 	for _, name := range names {

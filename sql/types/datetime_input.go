@@ -1,8 +1,6 @@
 package types
 
 import (
-	"time"
-
 	"github.com/winnowdb/winnow/sql/pgerror"
 )
 
@@ -100,13 +98,8 @@ func (f *timeFields) timeOffset() (int64, error) {
 	date, _ := SplitTimestamp(f.style.LocalNow())
 	if f.has(hasDate) {
 		date = min(DateOf(f.year, f.month, f.day), EndTimestampDate)
-	} else if f.zone != nil && !isFixed(zone) {
+	} else if f.zone != nil && !IsFixedZone(zone) {
 		return 0, badFormat
 	}
 	return LocalOffset(zone, date*MicrosPerDay+f.total()), nil
-}
-
-func isFixed(zone *time.Location) bool {
-	start, end := time.Unix(0, 0).In(zone).ZoneBounds()
-	return start.IsZero() && end.IsZero()
 }

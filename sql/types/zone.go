@@ -172,3 +172,9 @@ func FromLocal(zone *time.Location, date, micros int64) (int64, bool) {
 	}
 	return JoinTimestamp(date, micros-LocalOffset(zone, date*MicrosPerDay+micros)*MicrosPerSecond)
 }
+
+// IsFixedZone reports whether zone's offset never changes.
+func IsFixedZone(zone *time.Location) bool {
+	start, end := time.Unix(0, 0).In(zone).ZoneBounds()
+	return start.IsZero() && end.IsZero()
+}
