@@ -139,7 +139,7 @@ func (c *call) appendJSONPair(dst []byte, arg int) ([]byte, error) {
 	w, t := c.jsonWriter(), c.argType(arg)
 	switch {
 	case c.null(arg) && c.result.OID == types.OIDJSON:
-		return nil, pgerror.New(pgerror.NullValueNotAllowed, "null value not allowed for object key")
+		return nil, pgerror.New(pgerror.InvalidParameterValue, "argument %d cannot be null", arg+1).WithHint("Object keys should be text.")
 	case c.null(arg):
 		return nil, pgerror.New(pgerror.InvalidParameterValue, "argument %d: key must not be null", arg+1)
 	case isArray(t) || t.OID == types.OIDRecord || t.OID == types.OIDJSON || t.OID == types.OIDJSONB:
