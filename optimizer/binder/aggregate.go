@@ -114,6 +114,11 @@ func (l *level) checkAggregate(call *aggregateCall, owner *level, location int32
 			return errorAt(inner, pgerror.GroupingError, "outer-level aggregate cannot contain a lower-level variable in its direct arguments")
 		}
 	}
+	for inner := l; inner != owner; inner = inner.parent {
+		if slices.ContainsFunc(exprs, inner.readsOwnCTE) {
+			return errorAt(location, pgerror.FeatureNotSupported, "outer-level aggregate cannot use a nested CTE")
+		}
+	}
 	if !owner.clause.aggregates {
 		return errorAt(location, pgerror.GroupingError, "aggregate functions are not allowed in %s", owner.clause.name)
 	}

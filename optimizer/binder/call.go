@@ -15,6 +15,9 @@ import (
 // maxArguments is PostgreSQL's limit on the arguments of a call.
 const maxArguments = 100
 
+// constructs lists the functions that stand for syntax. They trust their arguments, so a query cannot name them.
+var constructs = []string{"array_constructor", "array_subscript", "array_slice", rowConstructor, "record_field"}
+
 // resolvedCall is a function with its arguments, as written and as cast.
 type resolvedCall struct {
 	function.Match
@@ -47,6 +50,9 @@ func (l *level) resolveCall(node *pg_query.FuncCall) (c resolvedCall, cast *expr
 	}
 	if c.written, err = l.arguments(name, node); err != nil {
 		return c, nil, err
+	}
+	if slices.Contains(constructs, name) {
+		return c, nil, errorAt(node.Location, pgerror.UndefinedFunction, "function %s does not exist", name)
 	}
 	c.Match, err = function.Resolve(name, typesOf(c.written))
 	if to, ok := castInCallForm(name, c, err == nil); ok {
@@ -169,7 +175,7 @@ func checkDecorations(n *pg_query.FuncCall, name string, f *function.Func) error
 		return wrong("WITHIN GROUP is required for ordered-set aggregate %s")
 	case f.OrderedSet && n.Over != nil:
 		return unsupported("OVER is not supported for ordered-set aggregate " + name)
-	case f.OrderedSet && !f.Variadic && len(n.Args) != f.Direct:
+	case f.OrderedSet && len(n.Args) != f.Direct:
 		return errorAt(n.Location, pgerror.UndefinedFunction, "ordered-set aggregate %s takes %d direct arguments, not %d", name, f.Direct, len(n.Args))
 	case !f.OrderedSet && n.AggWithinGroup:
 		return wrong("%s is not an ordered-set aggregate, so it cannot have WITHIN GROUP")
@@ -246,14 +252,7 @@ func (b *binder) builtin(name string, args ...*expr.Expr) (*expr.Expr, error) {
 
 // valueFunction binds a function that is written as a keyword, such as current_date or localtime(3).
 func (b *binder) valueFunction(f *pg_query.SQLValueFunction) (*expr.Expr, error) {
-	name := valueFunctionName(f)
-	switch name {
-	case "user", "current_role":
-		name = "current_user"
-	case "current_catalog":
-		name = "current_database"
-	}
-	e, err := b.builtin(name)
+	e, err := b.builtin(valueFunctionName(f))
 	if err != nil {
 		return nil, placed(err, f.Location)
 	}

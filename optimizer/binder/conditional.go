@@ -136,6 +136,9 @@ func (l *level) nullIf(e *pg_query.A_Expr) (*expr.Expr, error) {
 
 // testNull returns IS NULL, or IS NOT NULL, of a value as a whole.
 func testNull(e *expr.Expr, isNull bool) *expr.Expr {
+	if e.Op == expr.OpConst {
+		e = expr.Const(textIfUnknown(e.Type), e.Value)
+	}
 	if isNull {
 		return expr.Predicate(expr.OpIsNull, e)
 	}

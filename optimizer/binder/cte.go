@@ -6,6 +6,7 @@ import (
 	pg_query "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/winnowdb/winnow/optimizer/plan"
+	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/pgerror"
 )
 
@@ -80,6 +81,19 @@ func (l *level) findCTE(name string) *cte {
 		}
 	}
 	return nil
+}
+
+// readsOwnCTE reports whether a subquery in e, which may be nil, reads one of this level's WITH queries.
+func (l *level) readsOwnCTE(e *expr.Expr) (found bool) {
+	return e != nil && e.Any(func(n *expr.Expr) bool {
+		if n.Op == expr.OpSubquery {
+			plan.Walk(plan.SubqueryOf(n).Root, func(node plan.Node) {
+				scan, ok := node.(*plan.CTEScan)
+				found = found || ok && slices.ContainsFunc(l.ctes, func(c *cte) bool { return c.serial == scan.Serial })
+			})
+		}
+		return found
+	})
 }
 
 // underCTEs puts res below the level's WITH queries that are read. Serials ascend as

@@ -39,7 +39,7 @@ func (l *level) groupBy(s *selection, stmt *pg_query.SelectStmt) error {
 			return err
 		}
 		if len(g.sets)*len(sets) > maxGroupingSets {
-			return tooManySets(stmt.GroupClause[0])
+			return errTooManySets
 		}
 		g.sets = crossSets(g.sets, sets)
 	}
@@ -55,9 +55,7 @@ func (l *level) groupBy(s *selection, stmt *pg_query.SelectStmt) error {
 	return nil
 }
 
-func tooManySets(node *pg_query.Node) error {
-	return errorAt(locationOf(node), pgerror.StatementTooComplex, "too many grouping sets present (maximum %d)", maxGroupingSets)
-}
+var errTooManySets = pgerror.New(pgerror.StatementTooComplex, "too many grouping sets present (maximum %d)", maxGroupingSets)
 
 // crossSets returns the union of each set of xs with each of ys.
 func crossSets(xs, ys [][]int) [][]int {
@@ -84,7 +82,7 @@ func (l *level) groupingSets(s *selection, node *pg_query.Node) ([][]int, error)
 			return nil, err
 		}
 		if parts = append(parts, sets...); len(parts) > maxGroupingSets {
-			return nil, tooManySets(node)
+			return nil, errTooManySets
 		}
 	}
 	sets := [][]int{nil}

@@ -83,7 +83,7 @@ func (b *binder) fieldsOf(e *expr.Expr) []field {
 		}
 		return b.commonFields(results)
 	case expr.OpSubquery:
-		return b.fields[e.Sub.(*plan.Subquery).Result]
+		return b.fields[plan.SubqueryOf(e).Result]
 	case expr.OpCall:
 		return b.fieldsOfCall(e)
 	}

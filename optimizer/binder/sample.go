@@ -48,6 +48,8 @@ func (l *level) tableSample(sample *pg_query.RangeTableSample) (fromItem, error)
 }
 
 func (l *level) sampleArgument(construct string, node *pg_query.Node, t types.Type, ifNull pgerror.Code) (float64, error) {
+	l.lateral = true
+	defer func() { l.lateral = false }()
 	o, err := l.operandIn(inFromFunction, node)
 	if err == nil {
 		o.Expr, err = l.argument(o, t, construct)
