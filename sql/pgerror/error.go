@@ -16,6 +16,8 @@ type Error struct {
 	Message string
 	Detail  string
 	Hint    string
+	// Where is the context: what was being done, such as the line of a COPY.
+	Where string
 	// Position is the 1-based byte offset of the cause in the query text, or 0.
 	// The protocol counts characters; the server converts when it sends it.
 	Position int
