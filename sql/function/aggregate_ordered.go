@@ -87,7 +87,7 @@ func percentiles(name string, elem, array types.Type, read percentile) {
 		if fraction.Null {
 			return types.Null, nil
 		}
-		if f := fraction.Float(); !(f >= 0 && f <= 1) {
+		if f := fraction.Float(); f < 0 || f > 1 || math.IsNaN(f) {
 			return types.Null, pgerror.New(pgerror.NumericValueOutOfRange, "percentile value %g is not between 0 and 1", f)
 		}
 		return read(&s.valueList, fraction.Float())

@@ -17,7 +17,9 @@ func init() {
 		"stddev_pop": {root: true}, "stddev_samp": {true, true}, "stddev": {true, true},
 	} {
 		for _, t := range exactTypes {
-			aggregate(name, takes(t), types.Numeric, func(Env, []types.Type, types.Type) Accumulator { return &exactDispersion{kind: d} })
+			aggregate(name, takes(t), types.Numeric, func(Env, []types.Type, types.Type) Accumulator {
+				return &exactDispersion{kind: d}
+			}).infallible()
 		}
 		aggregate(name, takes(types.Float4), types.Float8, folded(d.ofFloats))
 		aggregate(name, takes(types.Float8), types.Float8, folded(d.ofFloats))

@@ -11,12 +11,14 @@ import (
 func init() {
 	newSum := func(Env, []types.Type, types.Type) Accumulator { return new(exactSum) }
 	newAverage := func(Env, []types.Type, types.Type) Accumulator { return new(exactAverage) }
-	aggregate("sum", takes(types.Int2), types.Int8, newSum)
-	aggregate("sum", takes(types.Int4), types.Int8, newSum)
-	aggregate("sum", takes(types.Int8), types.Numeric, newSum)
-	aggregate("sum", takes(types.Numeric), types.Numeric, newSum)
+	// Overflow takes billions of rows in a group, or 131072 digits. That counts as a limit, like
+	// that of memory, so that rules may add up groups which the query would not have reached.
+	aggregate("sum", takes(types.Int2), types.Int8, newSum).infallible()
+	aggregate("sum", takes(types.Int4), types.Int8, newSum).infallible()
+	aggregate("sum", takes(types.Int8), types.Numeric, newSum).infallible()
+	aggregate("sum", takes(types.Numeric), types.Numeric, newSum).infallible()
 	for _, t := range exactTypes {
-		aggregate("avg", takes(t), types.Numeric, newAverage)
+		aggregate("avg", takes(t), types.Numeric, newAverage).infallible()
 	}
 }
 

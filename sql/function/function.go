@@ -1,7 +1,8 @@
 // Package function is the one registry of functions, operators, casts and
 // aggregates: their signatures, their properties and their vector kernels. The
 // binder resolves names in it, rules read the properties, and the evaluator calls
-// the kernels. Read function.go first; each family of functions has a file.
+// the kernels. Read function.go first, then registry.go and adapter.go for how a
+// function is added, and resolve.go for how one is chosen. Each family has a file.
 package function
 
 import (
@@ -50,6 +51,7 @@ type Func struct {
 	Volatility Volatility
 	// Strict says that a NULL argument gives NULL, or that an aggregate skips the row.
 	// The caller sees to that: the kernel of a strict function does not look at Nulls.
+	// It may still give NULL for other arguments, as a subscript out of range does.
 	Strict bool
 	// CanFail says that some arguments raise an error. A strict function that cannot
 	// fail and whose arguments are all LayoutInt or LayoutFloat is also run on the

@@ -21,7 +21,7 @@ func init() {
 		return jsonWriter{c.env.Style(), separator}.append(nil, c.argType(0), c.value(0)), nil
 	})
 	for prefix, t := range jsonTypes {
-		scalar("to_"+prefix, takes(anyElement), t, toJSON).stable()
+		scalar("to_"+prefix, takes(anyElement), t, toJSON).stable().CanFail = t == types.JSONB
 		for name, build := range map[string]body{"_build_array": building(buildJSONArray), "_build_object": building(buildJSONObject)} {
 			scalar(prefix+name, nil, t, build).stable()
 			scalar(prefix+name, takes(anyType), t, build).stable().variadic().seesNulls()

@@ -27,6 +27,9 @@ func Resolve(name string, args []types.Type) (Match, error) {
 	if len(best) == 1 {
 		return best[0].match(args)
 	}
+	if slices.Contains(missingFunctions, name) {
+		return Match{}, pgerror.Unsupported("function %s", name)
+	}
 	names := make([]string, len(args))
 	for i, t := range args {
 		names[i] = typeName(t)
@@ -39,6 +42,12 @@ func Resolve(name string, args []types.Type) (Match, error) {
 	return Match{}, pgerror.New(pgerror.AmbiguousFunction, "function %s is not unique", signature).
 		WithHint("Could not choose a best candidate function. You might need to add explicit type casts.")
 }
+
+// missingFunctions are PostgreSQL's, from families of which the rest are here.
+var missingFunctions = strings.Fields(`convert is_normalized normalize to_ascii unistr jsonb_set_lax
+	json_populate_record json_populate_recordset json_to_record json_to_recordset
+	jsonb_populate_record jsonb_populate_recordset jsonb_to_record jsonb_to_recordset
+	jsonb_path_exists jsonb_path_match jsonb_path_query jsonb_path_query_array jsonb_path_query_first`)
 
 // ResolveOperator is Resolve for a prefix or infix operator other than the six comparisons. LIKE is "~~".
 func ResolveOperator(name string, args []types.Type) (Match, error) {

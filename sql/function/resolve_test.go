@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 )
 
@@ -50,6 +51,15 @@ func TestCommonTypeKeepsASharedModifier(t *testing.T) {
 	for other, want := range map[types.Type]types.Type{money: money, types.NumericOf(9, 2): types.Numeric, types.Unknown: types.Numeric} {
 		if got, err := CommonType("UNION", takes(money, other)); got != want || err != nil {
 			t.Errorf("with %s: got %s, %v", other, got, err)
+		}
+	}
+}
+
+func TestMissingFunctionsAreUnsupported(t *testing.T) {
+	for _, name := range missingFunctions {
+		_, err := Resolve(name, takes(types.Text))
+		if _, registered := KindOf(name); registered || pgerror.From(err).Code != pgerror.FeatureNotSupported {
+			t.Errorf("%s: registered %t, error %v", name, registered, err)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package function
 import (
 	"context"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"strconv"
@@ -84,7 +85,7 @@ func setConfig(c *call) (types.Value, error) {
 func sleepSeconds(env Env, seconds float64) (string, error) {
 	// A century is as good as for ever, and fits a Duration.
 	const century = 100 * 365 * 24 * 3600
-	if !(seconds > 0) {
+	if seconds <= 0 || math.IsNaN(seconds) {
 		return "", nil
 	}
 	select {
