@@ -1,6 +1,7 @@
 package pgwire_test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -118,14 +119,18 @@ func TestPanicEndsOnlyItsStatement(t *testing.T) {
 
 func TestShutdownLetsStatementsFinish(t *testing.T) {
 	f := start(t, func(s *pgwire.Server) { s.DrainTimeout = time.Hour })
-	idle, busy := f.login(), f.login().query("SELECT * FROM stuck")
+	released := make(chan struct{})
+	f.register("slow", func(ctx context.Context) error {
+		f.entered <- struct{}{}
+		<-released
+		return ctx.Err()
+	})
+	idle, busy := f.login(), f.login().query("SELECT max(n) FROM slow")
 	await(t, f.entered)
 	go f.Stop()
 	idle.expect("FATAL 57P01; closed")
-	if len(f.left) > 0 {
-		t.Error("the running statement was stopped")
-	}
-	_ = busy.socket.Close()
+	close(released)
+	busy.expect("columns max:23; row '5000'; SELECT 1; ready I; FATAL 57P01; closed")
 }
 
 func TestShutdownStopsStatementsThatLinger(t *testing.T) {

@@ -85,7 +85,7 @@ func TestExtendedQuery(t *testing.T) {
 		}, "ParseComplete; BEGIN; ERROR 42704; ready E; ERROR 25P02; ready E; ParseComplete; BindComplete; ROLLBACK; ready I"},
 		{"SQL shares the names of statements", messages{
 			&parse{Name: "s", Query: "SELECT $1::int AS a"}, &query{String: "EXECUTE s (4); DEALLOCATE s"}, &bind{PreparedStatement: "s"}, &syncMsg{},
-		}, "ParseComplete; columns a:23; row '4'; SELECT 1; DEALLOCATE; ERROR 26000; ready I"},
+		}, "ParseComplete; columns a:23; row '4'; SELECT 1; DEALLOCATE; ready I; ERROR 26000; ready I"},
 		{"a statement cannot execute itself", messages{
 			&parse{Name: "a", Query: "SELECT"}, &parse{Name: "b", Query: "EXECUTE a"}, &query{String: "EXECUTE b"},
 		}, "ParseComplete; ParseComplete; ERROR 0A000; ready I"},
