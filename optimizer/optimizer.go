@@ -9,6 +9,7 @@ import (
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/optimizer/rules"
 	"github.com/winnowdb/winnow/sql/function"
+	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 )
 
@@ -22,13 +23,37 @@ type Options struct {
 
 // Result is a physical plan. Stable functions are folded into it, so it serves one statement only.
 type Result struct {
-	Query     *plan.Query
-	Estimates map[plan.Node]cost.Estimate
+	Query *plan.Query
 	// Signature holds the rules that contributed to the plan.
 	Signature rules.Set
+
+	estimator *cost.Estimator
+}
+
+// Estimate is what the planner expects of one run of a node, runtime filters aside.
+type Estimate struct {
+	Rows float64
+	// Cost is the CPU time of the node and those below it, in microseconds.
+	Cost float64
+	// Width is the mean size of a row in bytes.
+	Width float64
 }
 
 // Optimize plans q, which it leaves unchanged.
-func Optimize(ctx context.Context, q *plan.Query, opts Options) (*Result, error) {
-	return &Result{Query: q}, nil
+func Optimize(ctx context.Context, q *plan.Query, opts Options) (_ *Result, err error) {
+	defer pgerror.Recover(&err)
+	r := &Result{}
+	r.Query, r.Signature, r.estimator = rules.Run(ctx, q, opts.Env, opts.Params, opts.Config)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return r, nil
+}
+
+// Estimate returns the estimate of one of the plan's nodes. It is worked out when asked for, so
+// that a plan with no choice to make reads no statistics. One goroutine may call it at a time.
+func (r *Result) Estimate(n plan.Node) Estimate {
+	r.estimator.Of(r.Query.Root) // Tells it about the CTEs that n may read.
+	e := r.estimator.Of(n)
+	return Estimate{Rows: e.Rows, Cost: e.Cost / 1000, Width: r.estimator.Width(n)}
 }

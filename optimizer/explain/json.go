@@ -41,7 +41,8 @@ func planObject(it *item, r *optimizer.Result, opts Options) object {
 	if it.subplan != "" {
 		o = append(o, property{"Subplan Name", text(it.subplan)})
 	}
-	if e := r.Estimates[it.node]; opts.Costs {
+	if opts.Costs {
+		e := r.Estimate(it.node)
 		o = append(o, property{"Startup Cost", decimal(0)}, property{"Total Cost", decimal(math.Round(e.Cost*100) / 100)},
 			property{"Plan Rows", rounded(e.Rows)}, property{"Plan Width", rounded(e.Width)})
 	}

@@ -50,7 +50,8 @@ func (w *textWriter) item(it *item, indent, arrow string) {
 
 func (w *textWriter) measures(it *item) string {
 	var parts []string
-	if e := w.result.Estimates[it.node]; w.opts.Costs {
+	if w.opts.Costs {
+		e := w.result.Estimate(it.node)
 		parts = append(parts, fmt.Sprintf("(cost=0.00..%.2f rows=%d width=%d)", e.Cost, rounded(e.Rows), rounded(e.Width)))
 	}
 	if w.opts.Profile != nil {

@@ -153,3 +153,21 @@ func (n *Join) Hashed() bool {
 	return !n.Test.Args[0].Columns().Intersects(expr.SetOf(n.Right.Output()...)) &&
 		!n.Test.Args[1].Columns().Intersects(expr.SetOf(n.Left.Output()...))
 }
+
+// DrivenByRight reports whether k is the mirror image of a LeftJoin, a SemiJoin or an AntiJoin.
+func (k JoinKind) DrivenByRight() bool {
+	return k == RightJoin || k == RightSemiJoin || k == RightAntiJoin
+}
+
+// Mirror returns the kind that gives the same rows with the sides swapped. SingleJoin and MarkJoin have none.
+func (k JoinKind) Mirror() JoinKind {
+	return [...]JoinKind{
+		InnerJoin: InnerJoin, FullJoin: FullJoin, LeftJoin: RightJoin, RightJoin: LeftJoin,
+		SemiJoin: RightSemiJoin, RightSemiJoin: SemiJoin, AntiJoin: RightAntiJoin, RightAntiJoin: AntiJoin,
+	}[k]
+}
+
+// DropsUnmatchedLeft reports whether a left row that has no match leaves no trace in the result.
+func (k JoinKind) DropsUnmatchedLeft() bool {
+	return k == InnerJoin || k == SemiJoin || k.DrivenByRight()
+}

@@ -1,0 +1,98 @@
+package rules
+
+import (
+	"github.com/winnowdb/winnow/optimizer/plan"
+	"github.com/winnowdb/winnow/sql/expr"
+	"github.com/winnowdb/winnow/sql/types"
+)
+
+// inlineCTE drops a CTE that nothing reads, and puts one that is read once in the place of its scan.
+func (p *planner) inlineCTE(n plan.Node) plan.Node {
+	with, ok := n.(*plan.With)
+	if !ok {
+		return n
+	}
+	scans := countScans(with.Body, with.Serial)
+	if scans > 1 || scans == 1 && (with.Materialized || !inlinable(with)) {
+		return n
+	}
+	p.fire(inlineCTEs)
+	return p.replaceScans(with, func() (plan.Node, []expr.ColID) { return with.Def, with.DefCols })
+}
+
+func scanOf(n plan.Node, serial int) (*plan.CTEScan, bool) {
+	scan, ok := n.(*plan.CTEScan)
+	return scan, ok && scan.Serial == serial
+}
+
+func countScans(n plan.Node, serial int) int {
+	count := 0
+	plan.Walk(n, func(n plan.Node) {
+		if _, ok := scanOf(n, serial); ok {
+			count++
+		}
+	})
+	return count
+}
+
+// inlinable reports whether the CTE may be computed where it is read. A subquery or the right side
+// of a lateral join sees outer columns only as its own parameters, so cannot take one that reads any.
+func inlinable(with *plan.With) bool {
+	if plan.Volatile(with.Def) {
+		return false
+	}
+	return freeColumns(with.Def).Empty() || !anyNode(with.Body, func(n plan.Node) bool {
+		if apply, ok := n.(*plan.Apply); ok && countScans(apply.Right, with.Serial) > 0 {
+			return true
+		}
+		return !all(plan.Subqueries(n), func(sub *plan.Subquery) bool { return countScans(sub.Root, with.Serial) == 0 })
+	})
+}
+
+// freeColumns returns the columns that n reads from an enclosing subquery or lateral join.
+func freeColumns(n plan.Node) expr.ColSet {
+	var read, defined expr.ColSet
+	anyNode(n, func(n plan.Node) bool {
+		addReads(n, &read)
+		defined = defined.Union(outputs(n))
+		if apply, ok := n.(*plan.Apply); ok {
+			defined = defined.Union(expr.SetOf(apply.Params...))
+		}
+		return false
+	})
+	return read.Minus(defined)
+}
+
+// replaceScans returns the body of with, with each scan of it replaced by what def returns: a plan and its DefCols.
+func (p *planner) replaceScans(with *plan.With, def func() (plan.Node, []expr.ColID)) plan.Node {
+	return everywhere(eachNode(func(n plan.Node) plan.Node {
+		scan, ok := scanOf(n, with.Serial)
+		if !ok {
+			return n
+		}
+		input, cols := def()
+		return &plan.Project{Input: input, Cols: scan.Cols, Exprs: mapEach(scan.Positions, func(i int) *expr.Expr { return p.meta.Ref(cols[i]) })}
+	}))(with.Body, expr.ColSet{})
+}
+
+// duplicate returns a copy of n with fresh ids, and what cols are called in it.
+func (p *planner) duplicate(n plan.Node, cols []expr.ColID) (plan.Node, []expr.ColID) {
+	copied, fresh := plan.Copy(n, p.meta)
+	return copied, mapEach(cols, func(id expr.ColID) expr.ColID { return fresh[id] })
+}
+
+// repeatable reports whether two runs of n give the same rows. A limit, for one, may choose others.
+func repeatable(n plan.Node) bool {
+	same := !plan.Volatile(n)
+	plan.Walk(n, func(n plan.Node) {
+		switch n := n.(type) {
+		case *plan.Limit, *plan.DistinctOn, *plan.Window, *plan.GroupingSets:
+			same = false
+		case *plan.Aggregate:
+			same = same && all(n.Calls, func(c plan.AggregateCall) bool {
+				return c.Func.Result.Layout() == types.LayoutInt || c.Func.Result.Layout() == types.LayoutNumeric
+			})
+		}
+	})
+	return same
+}

@@ -1,0 +1,60 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/winnowdb/winnow/sql/expr"
+)
+
+// factorOr turns (a AND b) OR (a AND c) into a AND (b OR c), so that a join can hash on a.
+// A condition that can fail stays behind whatever guards it.
+func (p *planner) factorOr(e *expr.Expr) *expr.Expr {
+	if e.Op != expr.OpOr {
+		return e
+	}
+	common := keep(expr.Conjuncts(e.Args[0]), func(c *expr.Expr) bool {
+		return all(e.Args[1:], func(arm *expr.Expr) bool { return hasCondition(expr.Conjuncts(arm), c) }) && movable(c)
+	})
+	if len(common) == 0 || e.Volatile() {
+		return e
+	}
+	arms := mapEach(e.Args, func(arm *expr.Expr) *expr.Expr {
+		return expr.And(keep(expr.Conjuncts(arm), func(c *expr.Expr) bool { return !hasCondition(common, c) })...)
+	})
+	return p.tidyNode(expr.And(append(common, p.tidyNode(expr.Or(arms...)))...))
+}
+
+// hasCondition reports whether conds holds c, or c with its sides swapped.
+func hasCondition(conds []*expr.Expr, c *expr.Expr) bool {
+	return slices.ContainsFunc(conds, func(other *expr.Expr) bool {
+		return other.Equal(c) ||
+			c.Op.IsComparison() && other.Op == c.Op.Commute() && other.Args[0].Equal(c.Args[1]) && other.Args[1].Equal(c.Args[0])
+	})
+}
+
+// splitOr returns a condition that the OR implies and whose parts are all usable, or nil if there is none:
+// (a.x = 1 AND b.y = 2) OR (a.x = 3 AND b.y = 4) gives a.x IN (1, 3) to table a.
+func (p *planner) splitOr(or *expr.Expr, usable func(*expr.Expr) bool) *expr.Expr {
+	if or.Op != expr.OpOr || !p.on(splitOr) || or.Volatile() {
+		return nil
+	}
+	var arms []*expr.Expr
+	var seen exprSet
+	for _, arm := range or.Args {
+		var parts []*expr.Expr
+		for _, c := range expr.Conjuncts(arm) {
+			if movable(c) && usable(c) {
+				parts = append(parts, c)
+			} else if implied := p.splitOr(c, usable); implied != nil {
+				parts = append(parts, implied)
+			}
+		}
+		if parts == nil {
+			return nil
+		}
+		if implied := expr.And(parts...); seen.add(implied) {
+			arms = append(arms, implied)
+		}
+	}
+	return p.tidyNode(expr.Or(arms...))
+}

@@ -1,0 +1,134 @@
+package rules
+
+import (
+	"context"
+
+	"github.com/winnowdb/winnow/optimizer/cost"
+	"github.com/winnowdb/winnow/optimizer/plan"
+	"github.com/winnowdb/winnow/sql/expr"
+	"github.com/winnowdb/winnow/sql/function"
+	"github.com/winnowdb/winnow/sql/types"
+)
+
+// planner is the state of one statement's planning.
+type planner struct {
+	ctx       context.Context
+	env       function.Env
+	params    []types.Value
+	config    Config
+	meta      *plan.Metadata
+	estimator *cost.Estimator
+	fired     Set
+	// unnested holds the serials of the subqueries whose plans have become part of another.
+	unnested map[int]bool
+}
+
+// pass rewrites the plan of the statement or of one subquery, of whose columns only needed are read.
+type pass func(root plan.Node, needed expr.ColSet) plan.Node
+
+// Run returns the physical plan of q, the rules that contributed to it, and the estimator that
+// they used. If ctx ends, it stops early and the plan is not to be used.
+func Run(ctx context.Context, q *plan.Query, env function.Env, params []types.Value, config Config) (*plan.Query, Set, *cost.Estimator) {
+	p := &planner{ctx: ctx, env: env, params: params, config: config, meta: q.Meta.Clone(), unnested: map[int]bool{}}
+	p.estimator = cost.NewEstimator(ctx, env, p.meta, p.on(sampleEstimates))
+	var results expr.ColSet
+	for _, result := range q.Results {
+		results.Add(result.ID)
+	}
+	root := q.Root
+	for _, step := range p.steps() {
+		if ctx.Err() == nil {
+			root = step(root, results)
+		}
+	}
+	if p.estimator.Sampled() {
+		p.fire(sampleEstimates)
+	}
+	return &plan.Query{Root: root, Results: q.Results, Meta: p.meta, Params: q.Params}, p.fired, p.estimator
+}
+
+// steps is the order of the rules. Those that are not named here act within one of these.
+func (p *planner) steps() []pass {
+	return []pass{
+		everywhere(eachNode(p.normalize)),
+		p.when(inlineCTEs, everywhere(eachNode(p.inlineCTE))),
+		// Decorrelation wants filters where they were written, and inner subqueries done first.
+		p.when(decorrelate, everywhere(eachNode(p.decorrelate))),
+		p.when(mergeProjections, everywhere(eachNode(p.mergeProjections))),
+		everywhere(eachNode(p.normalize)),
+		p.when(reduceOuterJoins, everywhere(p.reduceOuterJoins)),
+		p.when(pushFilters, everywhere(p.pushFilters)),
+		p.when(pruneColumns, p.pruneColumns),
+		p.when(mergeProjections, everywhere(eachNode(p.mergeProjections))),
+
+		p.planJoins,
+		everywhere(eachNode(p.implement)),
+		p.when(runtimeFilters, everywhere(p.placeRuntimeFilters)),
+		p.when(pruneColumns, p.narrowColumns),
+		p.when(zoneMapPruning, everywhere(eachNode(p.pruneByZones))),
+	}
+}
+
+func (p *planner) on(r id) bool { return p.config.on(r) }
+
+// fire puts r in the signature.
+func (p *planner) fire(r id) { p.fired.add(r) }
+
+func (p *planner) when(r id, step pass) pass {
+	if p.on(r) {
+		return step
+	}
+	return func(root plan.Node, _ expr.ColSet) plan.Node { return root }
+}
+
+// eachNode returns the pass that applies f to every node, inputs first.
+func eachNode(f func(plan.Node) plan.Node) pass {
+	return func(root plan.Node, _ expr.ColSet) plan.Node { return plan.Rewrite(root, f) }
+}
+
+// everywhere returns the pass that applies step to each subquery, the innermost first, and then to the plan itself.
+func everywhere(step pass) pass {
+	return func(root plan.Node, needed expr.ColSet) plan.Node {
+		var subqueries *subqueryMapper
+		whole := func(root plan.Node, needed expr.ColSet) plan.Node {
+			return step(plan.Rewrite(root, subqueries.within), needed)
+		}
+		subqueries = newSubqueryMapper(whole)
+		return whole(root, needed)
+	}
+}
+
+// subqueryMapper applies a pass to the plans of subqueries. One that several expressions share stays shared, and so runs once.
+type subqueryMapper struct {
+	step pass
+	done map[*plan.Subquery]*plan.Subquery
+}
+
+func newSubqueryMapper(step pass) *subqueryMapper {
+	return &subqueryMapper{step, map[*plan.Subquery]*plan.Subquery{}}
+}
+
+// within maps the subqueries in n's own expressions.
+func (m *subqueryMapper) within(n plan.Node) plan.Node { return plan.MapSubqueries(n, m.one) }
+
+func (m *subqueryMapper) one(e *expr.Expr) *expr.Expr {
+	if e.Op != expr.OpSubquery {
+		return e
+	}
+	old := plan.SubqueryOf(e)
+	if m.done[old] == nil {
+		sub, needed := *old, expr.SetOf(old.Result)
+		if sub.Test != nil {
+			sub.Test.AddColumns(&needed)
+			sub.Test = sub.Test.Rewrite(m.one)
+		}
+		sub.Root, m.done[old] = m.step(sub.Root, needed), old
+		if sub.Root != old.Root || sub.Test != old.Test {
+			m.done[old] = &sub
+		}
+	}
+	if m.done[old] == old {
+		return e
+	}
+	return plan.WithSubquery(e, m.done[old])
+}
