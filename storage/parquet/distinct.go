@@ -11,6 +11,9 @@ import (
 	"github.com/winnowdb/winnow/storage"
 )
 
+// common is how often a value must be sampled to say nothing of those that were missed.
+const common = 10
+
 // estimateDistinct estimates the distinct values in a column of so many rows from a
 // sample, in which follows marks each row that is the neighbour of the one before.
 //
@@ -35,16 +38,22 @@ func estimateDistinct(sample *vector.Vector, follows []bool, rows float64) float
 	}
 	var heads vector.Vector
 	heads.Take(sample, starts)
-	frequencies, once := storage.Frequencies(&heads), 0.0
+	frequencies := storage.Frequencies(&heads)
+	var once, rare, rareRuns float64
 	for _, f := range frequencies {
+		if f < common {
+			rare, rareRuns = rare+1, rareRuns+float64(f)
+		}
 		if f == 1 {
 			once++
 		}
 	}
-	// Haas and Stokes's Duj1.
-	n := float64(len(starts))
-	runs := rows * n / float64(pairs)
-	return max(seen, math.Round(n*float64(len(frequencies))/(n-once+once*n/runs)))
+	// Haas and Stokes's Duj1, which is sound where values are about equally common: so the very common ones are set aside.
+	share := float64(pairs) / rows
+	if rareRuns == 0 {
+		return seen
+	}
+	return max(seen, math.Round(float64(len(frequencies))-rare+rareRuns*rare/(rareRuns-once+once*share)))
 }
 
 // sameAsPrevious looks past NULLs, which would otherwise split a run.

@@ -144,6 +144,7 @@ var generators = []struct {
 	{types.Int8, func(n int64) string { return fmt.Sprint(n * n * n * n * n * 7919) }},
 	{types.Float4, func(n int64) string { return fmt.Sprint(float32(n) / 7) }},
 	{types.Float8, func(n int64) string { return fmt.Sprint(math.Log(float64(n + 1))) }},
+	{types.NumericOf(9, 1), func(n int64) string { return fmt.Sprintf("%d.5", n) }},
 	{types.NumericOf(15, 2), func(n int64) string { return fmt.Sprintf("%d.25", n) }},
 	{types.NumericOf(38, 4), func(n int64) string { return fmt.Sprintf("%de%d", n, max(n%50-24, 0)) }},
 	{types.NumericOf(30, 22), func(n int64) string { return fmt.Sprintf("%de-22", n) }},

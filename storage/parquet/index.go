@@ -81,6 +81,10 @@ func (r *reader) MayContain(slot int, values []types.Value) (bool, error) {
 	if l == nil || u.chunk(l).Bloom.Offset <= 0 {
 		return true, nil
 	}
+	// Where a dictionary grew too large, parquet-go leaves the values that came later out of the filter.
+	if chunk := u.chunk(l); chunk.HasDictionary && chunk.HasPlainPages && u.part.file.byParquetGo() {
+		return true, nil
+	}
 	hashes, ok := l.hashes(r.dataset.columns[column].Type, values)
 	if !ok {
 		return true, nil

@@ -39,6 +39,7 @@ type WriteOptions struct {
 	PageBytes    int
 	// NoDictionary keeps columns from starting out dictionary-coded.
 	NoDictionary bool
+	// BloomFilters adds one for each column of scalars, and implies NoDictionary.
 	BloomFilters bool
 
 	// Tests choose among the encodings and page versions that other writers use.
@@ -147,7 +148,8 @@ func (c *columnWriter) describe(options WriteOptions) (field parquetgo.Node, err
 	switch kind := field.Type().Kind(); {
 	case options.encoding != nil:
 		field = parquetgo.Encoded(field, options.encoding(kind))
-	case options.NoDictionary || kind == parquetgo.Boolean:
+	case options.NoDictionary || kind == parquetgo.Boolean || c.elem.Layout() == types.LayoutFloat || options.BloomFilters:
+		// The library finds wrong bounds in a dictionary that holds NaN, and makes a wrong filter for one that overflows.
 		field = parquetgo.Encoded(field, &parquetgo.Plain)
 	default:
 		field = parquetgo.Encoded(field, &parquetgo.RLEDictionary)

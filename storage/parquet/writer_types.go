@@ -103,9 +103,12 @@ func decimalStoredAs(t types.Type) (parquetgo.Node, encoder) {
 	if !ok || precision > maxWrittenDigits || scale < 0 || scale > precision {
 		return nil, nil
 	}
-	physical := parquetgo.Int64Type
-	if precision > types.MaxNarrowPower {
-		physical = parquetgo.FixedLenByteArrayType(16)
+	physical := parquetgo.FixedLenByteArrayType(16)
+	switch {
+	case precision <= 9:
+		physical = parquetgo.Int32Type
+	case precision <= 18:
+		physical = parquetgo.Int64Type
 	}
 	return parquetgo.Decimal(scale, precision, physical), func(v types.Value) (parquetgo.Value, bool) {
 		d, err := v.Decimal().Fit(t)
@@ -113,7 +116,10 @@ func decimalStoredAs(t types.Type) (parquetgo.Node, encoder) {
 			return parquetgo.Value{}, false
 		}
 		hi, lo, ok := d.Int128()
-		if precision <= types.MaxNarrowPower {
+		switch physical.Kind() {
+		case parquetgo.Int32:
+			return parquetgo.Int32Value(int32(lo)), ok
+		case parquetgo.Int64:
 			return parquetgo.Int64Value(int64(lo)), ok
 		}
 		return parquetgo.FixedLenByteArrayValue(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(hi)), lo)), ok

@@ -3,6 +3,8 @@ package parquet
 import (
 	"math"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -18,6 +20,9 @@ const shortestCut = 16
 
 // misorderedDecimals matches the writers that compared decimals in byte arrays wrongly.
 var misorderedDecimals = regexp.MustCompile(`^parquet-cpp(-arrow)? version [0-3]\.`)
+
+// uuidText matches the start of a UUID's text, which some writers give as a bound in place of its bytes.
+var uuidText = regexp.MustCompile(`^[[:xdigit:]]{8}-[[:xdigit:]]{4}-`)
 
 // zones returns the zone of a flat leaf in each row group.
 func (f *file) zones(l *leaf) []filters.Zone {
@@ -51,10 +56,19 @@ func (f *file) newZoner(l *leaf) *zoner {
 	switch {
 	case l.form == int96Form, l.form == intervalForm, l.form == jsonForm:
 	case l.form == decimalForm && misorderedDecimals.MatchString(f.footer.CreatedBy):
+	case l.typ.Layout() == types.LayoutFloat && f.nanSpoilsBounds(l):
 	default:
 		z.ordered = order == metadata.TypeDefinedOrder || order == metadata.TotalFloatOrder && l.typ.Layout() == types.LayoutFloat
 	}
 	return z
+}
+
+func (f *file) byParquetGo() bool { return strings.Contains(f.footer.CreatedBy, "/parquet-go") }
+
+// nanSpoilsBounds reports whether a NaN may have made the writer miss other values, as parquet-go does in a dictionary.
+func (f *file) nanSpoilsBounds(l *leaf) bool {
+	return f.byParquetGo() &&
+		slices.ContainsFunc(f.footer.RowGroups, func(g metadata.RowGroup) bool { return g.Chunks[l.index].HasDictionary })
 }
 
 func (z *zoner) zone(s *metadata.Statistics, rows int64) (zone filters.Zone) {
@@ -117,6 +131,8 @@ func (z *zoner) bound(stored []byte) (types.Value, bool) {
 		return types.TextValue(string(stored)), true
 	case l.physical == format.Boolean:
 		return types.BoolValue(string(stored) == "\x01"), len(stored) == 1 && stored[0] <= 1
+	case l.typ == types.UUID && uuidText.Match(stored):
+		return types.Value{}, false
 	case len(stored) == 0 || l.width > 0 && len(stored) != l.width:
 		return types.Value{}, false
 	}

@@ -31,6 +31,7 @@ type Page struct {
 	data   []byte
 	ready  int    // data is valid up to here
 	src    []byte // the Snappy elements that remain
+	stride int    // see decodeSnappy
 	buffer Buffer
 }
 
@@ -56,7 +57,7 @@ func (p *Page) Reset(codec format.CompressionCodec, src []byte, size int) error 
 			return errSize
 		}
 		if hasSnappyKernel {
-			p.data, p.src = p.buffer.Resize(size), src[n:]
+			p.data, p.src, p.stride = p.buffer.Resize(size), src[n:], 0
 			return nil
 		}
 	}

@@ -15,16 +15,25 @@ var errSnappy = errors.New("invalid SNAPPY data")
 //	3  copy of 1 to 64 bytes: a 32-bit offset
 const longLiteral = 60
 
+const (
+	worthwhile = 64
+	maxStride  = 32 << 10
+)
+
 // decodeSnappy decodes until n bytes are ready. Decoding a batch at a time hands its bytes on while they are in cache.
 func (p *Page) decodeSnappy(n int) error {
 	_, _ = p.src[:len(p.src)+Slack], p.data[:len(p.data)+Slack]
 	for p.ready < n {
-		ready, used := snappyKernel(p.data[:n], p.ready, p.src)
-		if ready > len(p.data) || used > len(p.src) {
+		before := p.ready
+		if !p.advance(snappyWords(p.data[:n], p.ready, p.src)) {
 			return errSnappy
 		}
-		p.ready, p.src = ready, p.src[used:]
-		if ready < n && !p.snappyElement() {
+		// The less the kernel for numbers achieves, the longer the general one runs in its place.
+		if p.stride = min(2*p.stride+1, maxStride); p.ready-before >= worthwhile {
+			p.stride = 1
+		}
+		limit := min(p.ready+p.stride, n)
+		if !p.advance(snappyKernel(p.data[:limit], p.ready, p.src)) || p.ready < limit && !p.snappyElement() {
 			return errSnappy
 		}
 	}
@@ -32,6 +41,15 @@ func (p *Page) decodeSnappy(n int) error {
 		return errSnappy
 	}
 	return nil
+}
+
+// advance takes a kernel's results, and reports whether it stayed within the page.
+func (p *Page) advance(ready, used int) bool {
+	if ready > len(p.data) || used > len(p.src) {
+		return false
+	}
+	p.ready, p.src = ready, p.src[used:]
+	return true
 }
 
 // snappyElement decodes one element of any kind with every check, and reports whether it was valid.

@@ -57,6 +57,8 @@ type Chunk struct {
 	Pages                           Extent
 	ColumnIndex, OffsetIndex, Bloom Extent
 	Statistics                      Statistics
+	// HasDictionary and HasPlainPages may be false where they hold, since not all writers say so.
+	HasDictionary, HasPlainPages bool
 	// Encrypted and External chunks cannot be read from this file alone.
 	Encrypted, External bool
 }
@@ -178,6 +180,8 @@ func (d *decoder) chunkDetails(c *Chunk) {
 			dictionary = d.int64()
 		case field{12, structure}:
 			d.statistics(&c.Statistics)
+		case field{13, list}:
+			d.each(structure, func() { c.HasPlainPages = d.countsPlainPages() || c.HasPlainPages })
 		case field{14, integer}:
 			c.Bloom.Offset = d.int64()
 		case field{15, integer}:
@@ -187,8 +191,25 @@ func (d *decoder) chunkDetails(c *Chunk) {
 		}
 	}
 	if dictionary > 0 && dictionary < c.Pages.Offset {
-		c.Pages.Offset = dictionary
+		c.Pages.Offset, c.HasDictionary = dictionary, true
 	}
+}
+
+// countsPlainPages reads a PageEncodingStats.
+func (d *decoder) countsPlainPages() bool {
+	var page format.PageType
+	var encoding format.Encoding
+	for f := (field{}); d.next(&f); {
+		switch f {
+		case field{1, integer}:
+			page = format.PageType(d.int32())
+		case field{2, integer}:
+			encoding = format.Encoding(d.int32())
+		default:
+			d.skip(f.kind)
+		}
+	}
+	return page != format.DictionaryPage && encoding == format.Plain
 }
 
 func (d *decoder) statistics(s *Statistics) {

@@ -1,0 +1,94 @@
+package catalog
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/winnowdb/winnow/sql/pgerror"
+	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/sql/vector"
+	"github.com/winnowdb/winnow/storage"
+	"github.com/winnowdb/winnow/storage/files"
+	"github.com/winnowdb/winnow/storage/memtable"
+	"github.com/winnowdb/winnow/storage/parquet"
+)
+
+var columns = []storage.Column{{Name: "n", Type: types.Int4}}
+
+func check(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
+
+func write(paths ...string) {
+	batch := &vector.Batch{Len: 1, Cols: []*vector.Vector{vector.FromValues(types.Int4, types.IntValue(1))}}
+	for _, path := range paths {
+		check(os.MkdirAll(filepath.Dir(path), 0o777))
+		check(parquet.WriteBatch(context.Background(), files.Anywhere(), path, columns, parquet.WriteOptions{}, batch))
+	}
+}
+
+func wantCode(t *testing.T, err error, code pgerror.Code) {
+	t.Helper()
+	if err == nil || pgerror.From(err).Code != code {
+		t.Errorf("got error %v, want SQLSTATE %s", err, code)
+	}
+}
+
+func TestPathsBecomeTables(t *testing.T) {
+	t.Chdir(t.TempDir())
+	ctx := context.Background()
+	write("data/a.parquet", "data/Sales.parquet", "data/sub/deep/1.parquet", "data/_hidden.parquet", "x.parquet", "y.parquet", "events/day=1/1.parquet")
+	check(os.Mkdir("data/empty", 0o777))
+	check(os.WriteFile("data/broken.parquet", nil, 0o666))
+	c := must(Open(Options{Paths: []string{"data", "x.parquet", "events/", "data/a.parquet"}}))
+	write("data/later.parquet")
+	if got, want := strings.Join(must(c.Tables(ctx, Public)), " "), "Sales a broken day=1 events later sub x"; got != want {
+		t.Errorf("tables are %s, want %s", got, want)
+	}
+	for _, name := range []string{"a", "Sales", "sales", "sub", "x", "events", "later"} {
+		table := must(c.Table(ctx, Public, name))
+		if table == nil || table.Source.Columns()[0] != columns[0] || table.OID != c.OID(Public, table.Name) {
+			t.Errorf("table %s is %+v", name, table)
+		}
+	}
+	for _, name := range []string{"y", "A", "empty", "_hidden", "../y", "sub/deep", ""} {
+		if table := must(c.Table(ctx, Public, name)); table != nil {
+			t.Errorf("there is a table %q", name)
+		}
+	}
+	_, err := c.Table(ctx, Public, "broken")
+	wantCode(t, err, pgerror.DataCorrupted)
+	must(c.ReadParquet(ctx, []string{"data/a*", "x.parquet"}))
+	_, err = c.ReadParquet(ctx, []string{"y.parquet"})
+	wantCode(t, err, pgerror.InsufficientPrivilege)
+}
+
+func TestBadPaths(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write("a/t.parquet", "b/t.parquet")
+	_, err := Open(Options{Paths: []string{"a", "b"}})
+	wantCode(t, err, pgerror.AmbiguousAlias)
+	_, err = Open(Options{Paths: []string{"missing"}})
+	wantCode(t, err, pgerror.UndefinedFile)
+}
+
+func TestViews(t *testing.T) {
+	c, source := must(Open(Options{})), memtable.FromRows(columns, nil, 0)
+	c.Register("winnow", "rules", func(context.Context) (storage.Source, error) { return source, nil })
+	if got := strings.Join(c.Schemas(), " "); got != "public winnow" {
+		t.Errorf("schemas are %s", got)
+	}
+	if must(c.Table(context.Background(), "winnow", "rules")).Source != source || must(c.Table(context.Background(), Public, "rules")) != nil {
+		t.Error("the view is not in its schema alone")
+	}
+}
