@@ -97,8 +97,11 @@ func makeStations(random *rand.Rand) []station {
 func makeWeather(random *rand.Rand, date time.Time) weather {
 	celsius := 12 - 11*math.Cos(2*math.Pi*float64(date.YearDay()-20)/365) + 3*random.NormFloat64()
 	rain := max(6*random.NormFloat64()-2, 0)
-	return weather{int32(date.Unix() / int64(day.Seconds())), math.Round(10*celsius) / 10, math.Round(10*rain) / 10}
+	return weather{int32(date.Unix() / int64(day.Seconds())), tenths(celsius), tenths(rain)}
 }
+
+// tenths rounds by way of an integer, which has no negative zero.
+func tenths(x float64) float64 { return float64(int(math.Round(10*x))) / 10 }
 
 // appendTrips adds a day's trips in order of time. Warm, dry days have more; members commute, and visitors dawdle.
 func appendTrips(trips []trip, random *rand.Rand, date time.Time, today weather, stations int) []trip {

@@ -62,9 +62,13 @@ func runSuite(ctx context.Context, root string, mode logictest.Mode, total *coun
 	return err
 }
 
+// loadExcused reads the list in dir or the nearest folder above it, so that a part of a corpus can run alone.
 func loadExcused(dir string) (map[string]bool, error) {
 	text, err := os.ReadFile(filepath.Join(dir, excusedFile))
 	if errors.Is(err, os.ErrNotExist) {
+		if parent := filepath.Dir(dir); parent != dir {
+			return loadExcused(parent)
+		}
 		return nil, nil
 	}
 	excused := map[string]bool{}
