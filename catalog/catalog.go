@@ -145,7 +145,12 @@ func (c *Catalog) OID(schema, name string) uint32 {
 
 // ReadParquet returns the files, folders and globs in patterns as one table.
 func (c *Catalog) ReadParquet(ctx context.Context, patterns []string) (*Table, error) {
-	source, err := c.parquet.Open(ctx, patterns)
+	return c.ReadParquetWithPaths(ctx, patterns, "")
+}
+
+// ReadParquetWithPaths is ReadParquet with a last column, unless its name is empty, that holds the path of each row's file.
+func (c *Catalog) ReadParquetWithPaths(ctx context.Context, patterns []string, pathColumn string) (*Table, error) {
+	source, err := c.parquet.OpenWithPaths(ctx, patterns, pathColumn)
 	if err != nil {
 		return nil, err
 	}

@@ -53,6 +53,11 @@ type columnDetail struct {
 
 // Open returns the files, folders and globs in patterns as one table.
 func (s *Store) Open(ctx context.Context, patterns []string) (storage.Source, error) {
+	return s.OpenWithPaths(ctx, patterns, "")
+}
+
+// OpenWithPaths is Open with a last column, unless its name is empty, that holds the path of each row's file.
+func (s *Store) OpenWithPaths(ctx context.Context, patterns []string, pathColumn string) (storage.Source, error) {
 	paths, err := s.expand(ctx, patterns)
 	if err != nil {
 		return nil, err
@@ -74,6 +79,11 @@ func (s *Store) Open(ctx context.Context, patterns []string) (storage.Source, er
 	d.stored = len(d.columns)
 	for _, key := range keys {
 		d.addPartition(key)
+	}
+	if pathColumn != "" {
+		if err := d.addPaths(pathColumn); err != nil {
+			return nil, err
+		}
 	}
 	d.finish()
 	return d, nil

@@ -73,6 +73,14 @@ func TestConflictFailsOnlyItsColumn(t *testing.T) {
 	}
 }
 
+func TestPathColumn(t *testing.T) {
+	t.Chdir(t.TempDir())
+	paths, store := []string{one("x", types.Int4, "1", "b.parquet"), one("x", types.Int4, "2", "a.parquet")}, NewStore(files.Anywhere())
+	wantDump(t, must(store.OpenWithPaths(context.Background(), paths, "file")), "x integer: 1 2\nfile text: b.parquet a.parquet\n")
+	_, err := store.OpenWithPaths(context.Background(), paths, "x")
+	wantError(t, err, pgerror.DuplicateColumn)
+}
+
 func TestPartitions(t *testing.T) {
 	t.Chdir(t.TempDir())
 	one("x", types.Int4, "1", "e/day=2026-01-01/n=5/code=007/city=S%C3%A3o%20Paulo/a.parquet")

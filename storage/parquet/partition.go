@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/storage"
 )
@@ -109,4 +110,17 @@ func (d *dataset) addPartition(key *partitionKey) {
 	if t := d.columns[c].Type; key.present == len(d.parts) && d.details[c].err == nil && t.EqualIsSame() {
 		d.details[c].partition = key.parse(t, nil)
 	}
+}
+
+func (d *dataset) addPaths(name string) error {
+	if slices.ContainsFunc(d.columns, func(c storage.Column) bool { return strings.EqualFold(c.Name, name) }) {
+		return pgerror.New(pgerror.DuplicateColumn, "the files already have a column %q", name)
+	}
+	paths := make([]types.Value, len(d.parts))
+	for i, p := range d.parts {
+		paths[i] = types.TextValue(strings.ToValidUTF8(p.path, "\uFFFD"))
+	}
+	d.columns = append(d.columns, storage.Column{Name: name, Type: types.Text})
+	d.details = append(d.details, columnDetail{partition: paths})
+	return nil
 }

@@ -7,7 +7,6 @@ type PageHeader struct {
 	Type                     format.PageType
 	Uncompressed, Compressed int
 	CRC                      uint32
-	HasCRC                   bool
 	Values                   int
 	Encoding                 format.Encoding
 	// A page of version 1 has its levels within the compressed bytes, in these encodings.
@@ -30,7 +29,7 @@ func (h *PageHeader) Decode(data []byte) (int, error) {
 		case field{3, integer}:
 			h.Compressed = d.size()
 		case field{4, integer}:
-			h.CRC, h.HasCRC = uint32(d.int64()), true
+			h.CRC = uint32(d.int64())
 		case field{5, structure}:
 			described = format.DataPage
 			d.pageV1(h)
