@@ -1,0 +1,152 @@
+package csv
+
+import (
+	"bytes"
+	"strconv"
+	"unicode/utf8"
+)
+
+// decimalMarks is in the order of a profile's scales.
+const decimalMarks = ".,"
+
+// number describes a cell that was read with one decimal mark.
+type number struct {
+	kinds                      kind
+	scale, digits, wholeDigits int
+}
+
+// observeNumber reports whether the cell is a number with either decimal mark.
+func (p *profile) observeNumber(cell []byte, offset int64) bool {
+	var buf [64]byte
+	var failed kind
+	for i, ruledOut := range [...]kind{notDecimalPoint, notDecimalComma} {
+		plain, n, ok := respellNumber(buf[:0], cell, decimalMarks[i])
+		if !ok {
+			failed |= ruledOut
+			continue
+		}
+		if p.kinds |= kindNumber | n.kinds; i == 0 && !bytes.Equal(plain, cell) {
+			p.kinds |= kindRespelled
+		}
+		p.scales[i] |= 1 << min(n.scale, 63)
+		p.digits, p.wholeDigits = max(p.digits, n.digits), max(p.wholeDigits, n.wholeDigits)
+	}
+	if failed == notDecimalPoint|notDecimalComma {
+		return false
+	}
+	if p.kinds |= failed; failed == 0 && bytes.ContainsAny(cell, decimalMarks) {
+		p.number.note(cell, offset)
+	}
+	return true
+}
+
+// respellNumber appends a cell as PostgreSQL spells numbers. It declines those that are more
+// likely codes: with leading zeros, or with a plus and the length of a telephone number.
+func respellNumber(dst, cell []byte, mark byte) (_ []byte, n number, ok bool) {
+	start := len(dst)
+	body, sign := cutSign(cell, &n)
+	if sign == '-' {
+		dst = append(dst, '-')
+	}
+	for _, word := range [...]string{"nan", "inf", "infinity"} {
+		if len(body) == len(word) && bytes.EqualFold(body, []byte(word)) {
+			return append(dst, word...), number{kinds: notFinite}, word != "nan" || sign == 0
+		}
+	}
+	first := len(dst)
+	if dst, body, ok = appendWhole(dst, body, mark, &n); !ok {
+		return dst, n, false
+	}
+	n.wholeDigits = len(dst) - first
+	n.digits = len(bytes.TrimLeft(dst[first:], "0"))
+	if len(body) > 0 && body[0] == mark {
+		fraction := leadingDigits(body[1:])
+		if n.scale = len(fraction); n.digits == 0 {
+			n.digits -= len(fraction) - len(bytes.TrimLeft(fraction, "0"))
+		}
+		n.digits, n.kinds = n.digits+n.scale, n.kinds|markKind(rune(mark))
+		dst, body, ok = append(append(dst, '.'), fraction...), body[1+len(fraction):], n.scale > 0
+	}
+	switch {
+	case !ok || n.wholeDigits+n.scale == 0:
+		return dst, n, false
+	case len(body) > 0:
+		n.kinds |= hasExponent
+		dst = append(dst, body...)
+		// Without a sign or decimals, 1E5 is as likely a code.
+		if body[0]|0x20 != 'e' || len(body) < 2 || n.scale == 0 && body[1] != '+' && body[1] != '-' {
+			return dst, n, false
+		}
+		_, err := strconv.ParseFloat(string(dst[start:]), 64)
+		return dst, n, err == nil
+	case n.scale == 0 && n.digits > 18:
+		if _, err := strconv.ParseInt(string(dst[start:]), 10, 64); err != nil {
+			n.kinds |= beyondBigint
+		}
+	}
+	return dst, n, sign != '+' || n.scale > 0 || n.digits < 7
+}
+
+func cutSign(cell []byte, n *number) (body []byte, sign byte) {
+	last := len(cell) - 1
+	switch {
+	case cell[0] == '-' || cell[0] == '+':
+		n.kinds |= hasUsualSign
+		return cell[1:], cell[0]
+	case bytes.HasPrefix(cell, []byte("−")):
+		n.kinds |= hasUsualSign
+		return cell[len("−"):], '-'
+	case cell[0] == '(' && cell[last] == ')':
+		return cell[1:last], '-'
+	case cell[last] == '-':
+		return cell[:last], '-'
+	}
+	n.kinds |= hasUsualSign
+	return cell, 0
+}
+
+// appendWhole appends the digits before the decimal mark, which may come in groups of three.
+func appendWhole(dst, body []byte, mark byte, n *number) (_, rest []byte, ok bool) {
+	lead := leadingDigits(body)
+	if len(lead) > 1 && lead[0] == '0' {
+		return dst, nil, false
+	}
+	dst, body = append(dst, lead...), body[len(lead):]
+	separator, size := utf8.DecodeRune(body)
+	switch separator {
+	case rune(mark):
+		return dst, body, true
+	case '.', ',', ' ', '\'', '’', '\u00a0', '\u2009', '\u202f':
+		n.kinds |= markKind(separator)
+	default:
+		return dst, body, true
+	}
+	for between := body[:size]; bytes.HasPrefix(body, between); body = body[size+3:] {
+		group := leadingDigits(body[size:])
+		if len(group) != 3 || len(lead) == 0 || len(lead) > 3 || lead[0] == '0' {
+			return dst, nil, false
+		}
+		dst = append(dst, group...)
+	}
+	return dst, body, true
+}
+
+func markKind(mark rune) kind {
+	switch mark {
+	case '.':
+		return hasPoint
+	case ',':
+		return hasComma
+	case ' ':
+		return hasSpaces
+	}
+	return 0
+}
+
+func leadingDigits(b []byte) []byte {
+	n := 0
+	for n < len(b) && b[n]-'0' <= 9 {
+		n++
+	}
+	return b[:n]
+}
