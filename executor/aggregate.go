@@ -2,9 +2,11 @@ package executor
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
+	"github.com/winnowdb/winnow/sql/function"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
 )
@@ -13,12 +15,19 @@ import (
 // fills a grouper of its own for each set, and those are merged at the end.
 type aggregation struct {
 	r     *run
+	node  plan.Node
 	keys  []expr.ColID
 	sets  [][]int
 	calls []aggregateCall
 	input []expr.ColID
 	// exprs is the keys and then the inputs of the calls that have no filter.
 	exprs []*expr.Expr
+
+	// size is what all the groupers hold. Once that is too much, a worker adds no more groups,
+	// and sends the rows of others to their set's overflow, which has been partitioned depth times.
+	size     *atomic.Int64
+	overflow []*partitions
+	depth    int
 }
 
 type aggregateCall struct {
@@ -33,12 +42,24 @@ type aggregateCall struct {
 // staged reports whether the call's rows must all be seen before any is added.
 func (c *aggregateCall) staged() bool { return c.Distinct || len(c.Order) > 0 }
 
+func (c *aggregateCall) newAccumulator(env function.Env) function.Accumulator {
+	acc := c.Func.NewAccumulator(env, typesOf(c.Args), c.typ)
+	if directed, ok := acc.(function.Directed); ok {
+		keys := make([]function.SortKey, len(c.Order))
+		for i, key := range c.Order {
+			keys[i] = function.SortKey{Descending: key.Desc, NullsFirst: key.NullsFirst}
+		}
+		directed.SetOrder(keys)
+	}
+	return acc
+}
+
 func (r *run) aggregate(n *plan.Aggregate, cols []expr.ColID) (flow, error) {
 	all := make([]int, len(n.Keys))
 	for i := range all {
 		all[i] = i
 	}
-	flows, err := r.group(n.Input, n.Keys, [][]int{all}, n.Calls)
+	flows, err := r.newAggregation(n, n.Keys, [][]int{all}, n.Calls).over(n.Input)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +67,7 @@ func (r *run) aggregate(n *plan.Aggregate, cols []expr.ColID) (flow, error) {
 }
 
 func (r *run) groupingSets(n *plan.GroupingSets, cols []expr.ColID) (flow, error) {
-	flows, err := r.group(n.Input, n.Keys, n.Sets, n.Calls)
+	flows, err := r.newAggregation(n, n.Keys, n.Sets, n.Calls).over(n.Input)
 	if err != nil {
 		return nil, err
 	}
@@ -71,23 +92,31 @@ func (r *run) groupingSets(n *plan.GroupingSets, cols []expr.ColID) (flow, error
 	return concat(flows...), nil
 }
 
+func (a *aggregation) over(input plan.Node) ([]flow, error) { return a.group(a.r.open(input, a.input)) }
+
 // group returns, for each set, the flow of its keys and then the calls' results.
-func (r *run) group(input plan.Node, keys []expr.ColID, sets [][]int, calls []plan.AggregateCall) ([]flow, error) {
-	a := r.newAggregation(keys, sets, calls)
-	workers := make([]*aggregateWorker, r.threads)
-	err := r.drain(r.open(input, a.input), func(worker, _ int, b *vector.Batch) (err error) {
+func (a *aggregation) group(input flow) ([]flow, error) {
+	a.size, a.overflow = new(atomic.Int64), make([]*partitions, len(a.sets))
+	for s, set := range a.sets {
+		a.overflow[s] = a.newOverflow(set)
+	}
+	workers := make([]*aggregateWorker, a.r.threads)
+	err := a.r.drain(input, func(worker, _ int, b *vector.Batch) (err error) {
 		if workers[worker] == nil {
 			if workers[worker], err = a.newWorker(); err != nil {
 				return err
 			}
+			for _, set := range a.sets {
+				workers[worker].groupers = append(workers[worker].groupers, a.newGrouper(set))
+			}
 		}
-		return workers[worker].absorb(b)
+		return workers[worker].absorb(worker, b)
 	})
 	if err != nil {
 		return nil, err
 	}
-	flows := make([]flow, len(sets))
-	for s, set := range sets {
+	flows := make([]flow, len(a.sets))
+	for s, set := range a.sets {
 		var groupers []*grouper
 		for _, w := range workers {
 			if w != nil {
@@ -97,15 +126,15 @@ func (r *run) group(input plan.Node, keys []expr.ColID, sets [][]int, calls []pl
 		if groupers == nil {
 			groupers = append(groupers, a.newGrouper(set))
 		}
-		if flows[s], err = a.finish(groupers); err != nil {
+		if flows[s], err = a.finish(groupers, a.overflow[s]); err != nil {
 			return nil, err
 		}
 	}
 	return flows, nil
 }
 
-func (r *run) newAggregation(keys []expr.ColID, sets [][]int, calls []plan.AggregateCall) *aggregation {
-	a := &aggregation{r: r, keys: keys, sets: sets, exprs: r.refs(keys)}
+func (r *run) newAggregation(n plan.Node, keys []expr.ColID, sets [][]int, calls []plan.AggregateCall) *aggregation {
+	a := &aggregation{r: r, node: n, keys: keys, sets: sets, exprs: r.refs(keys)}
 	read := expr.SetOf(keys...)
 	for _, call := range calls {
 		c := aggregateCall{AggregateCall: call, typ: r.meta.Column(call.Col).Type, first: len(a.exprs)}
@@ -129,6 +158,10 @@ type aggregateWorker struct {
 	groupers   []*grouper
 	projection *expr.Projection
 	feeds      []callFeed
+
+	full         bool
+	known, rest  taker
+	found, other []uint32
 }
 
 // callFeed prepares the rows of one call.
@@ -153,19 +186,35 @@ func (a *aggregation) newWorker() (_ *aggregateWorker, err error) {
 			return nil, err
 		}
 	}
-	for _, set := range a.sets {
-		w.groupers = append(w.groupers, a.newGrouper(set))
-	}
 	w.projection, err = expr.NewProjection(a.exprs, scope)
 	return w, err
 }
 
-func (w *aggregateWorker) absorb(b *vector.Batch) error {
+func (w *aggregateWorker) absorb(worker int, b *vector.Batch) error {
+	if !w.full {
+		err := w.add(b, w.groupers)
+		w.full = w.r.pressed(w.size.Load())
+		return err
+	}
+	for s, g := range w.groupers {
+		rest, err := w.addKnown(b, g)
+		if rest != nil {
+			err = w.overflow[s].add(worker, rest)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// add aggregates all of b's rows in each of the groupers.
+func (w *aggregateWorker) add(b *vector.Batch, groupers []*grouper) error {
 	values, err := w.projection.Eval(b, nil)
 	if err != nil {
 		return err
 	}
-	for _, g := range w.groupers {
+	for _, g := range groupers {
 		g.assign(values)
 	}
 	for i := range w.calls {
@@ -176,13 +225,13 @@ func (w *aggregateWorker) absorb(b *vector.Batch) error {
 		if rows != nil && len(rows) == 0 {
 			continue
 		}
-		for _, g := range w.groupers {
+		for _, g := range groupers {
 			if err := g.update(i, inputs, rows, b.Len); err != nil {
 				return err
 			}
 		}
 	}
-	for _, g := range w.groupers {
+	for _, g := range groupers {
 		if err := g.reserve(); err != nil {
 			return err
 		}

@@ -21,6 +21,9 @@ type grouper struct {
 	stages []*stagedRows
 	held   hold
 
+	// keyAt is where the input has the keys.
+	keyAt       []int
+	finder      hashtable.Finder
 	keyCols     []*vector.Vector
 	ids, subset []uint32
 	// moved marks the groups that were merged into another grouper's.
@@ -28,7 +31,7 @@ type grouper struct {
 }
 
 func (a *aggregation) newGrouper(set []int) *grouper {
-	g := &grouper{aggregation: a, set: set, held: a.r.hold(), keyCols: make([]*vector.Vector, len(set))}
+	g := &grouper{aggregation: a, set: set, keyAt: a.keyPlaces(set), held: a.r.hold(), keyCols: make([]*vector.Vector, len(set))}
 	if len(set) > 0 {
 		keyTypes := make([]types.Type, len(set))
 		for i, k := range set {
@@ -39,7 +42,7 @@ func (a *aggregation) newGrouper(set []int) *grouper {
 	g.stages = make([]*stagedRows, len(a.calls))
 	for i := range a.calls {
 		call := &a.calls[i]
-		g.accumulators = append(g.accumulators, call.Func.NewAccumulator(a.r.Env, typesOf(call.Args), call.typ))
+		g.accumulators = append(g.accumulators, call.newAccumulator(a.r.Env))
 		if call.staged() {
 			g.stages[i] = newStagedRows(call, len(set) > 0)
 		}
@@ -100,18 +103,30 @@ func (g *grouper) reserve() error {
 			size += g.stages[i].size()
 		}
 	}
+	g.size.Add(size - g.held.size)
 	return g.held.resize(size)
 }
 
 // finish merges the workers' groupers for one set, and returns the flow of the groups.
-func (a *aggregation) finish(groupers []*grouper) (flow, error) {
+func (a *aggregation) finish(groupers []*grouper, overflow *partitions) (flow, error) {
 	slices.SortStableFunc(groupers, func(x, y *grouper) int { return y.len() - x.len() })
 	staged := slices.ContainsFunc(groupers[0].stages, func(s *stagedRows) bool { return s != nil })
-	if staged || groupers[0].len() < rowsPerTask {
-		if err := groupers[0].takeOver(groupers[1:]); err != nil {
+	spilled, err := overflow.finish()
+	if err != nil {
+		return nil, err
+	}
+	if g := groupers[0]; staged || spilled || g.len() < rowsPerTask {
+		if err := g.takeOver(groupers[1:]); err != nil {
 			return nil, err
 		}
-		return groupers[0].results(), nil
+		own := lazy(func() (flow, error) {
+			err := g.feedStaged()
+			return g.results(), err
+		})
+		if spilled {
+			return concat(g.spilledGroups(overflow), own), nil
+		}
+		return own, nil
 	}
 	flows := make([]flow, len(groupers))
 	for i, g := range groupers {
@@ -125,7 +140,7 @@ func (a *aggregation) finish(groupers []*grouper) (flow, error) {
 	return concat(flows...), nil
 }
 
-// takeOver adds all the groups of the others to g, and then feeds the staged rows to their calls.
+// takeOver adds all the groups of the others to g.
 func (g *grouper) takeOver(others []*grouper) error {
 	for _, other := range others {
 		to := make([]uint32, other.len())
@@ -151,7 +166,13 @@ func (g *grouper) takeOver(others []*grouper) error {
 			return err
 		}
 		other.held.release()
+		*other = grouper{}
 	}
+	return nil
+}
+
+// feedStaged gives the staged rows to their calls.
+func (g *grouper) feedStaged() error {
 	err := g.eachCall(g.len(), func(i int) error {
 		if g.stages[i] == nil {
 			return nil

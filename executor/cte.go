@@ -1,16 +1,22 @@
 package executor
 
 import (
+	"slices"
 	"sync"
 
+	"github.com/winnowdb/winnow/executor/spill"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/pgerror"
-	"github.com/winnowdb/winnow/sql/vector"
 )
 
-// sharedRows returns a CTE's rows. The first caller computes them, and that may be a worker within a subquery.
-type sharedRows func() (*table, error)
+// sharedRows returns the columns of a CTE at some positions. The first caller computes
+// the rows, and that may be a worker within a subquery.
+type sharedRows func(reader *run, at []int) (flow, error)
+
+func (t *table) shared(reader *run, at []int) (flow, error) {
+	return reader.emit(columnsAt(&t.Batch, at), t.Len, rowsPerTask), nil
+}
 
 func (r *run) share(serial int, rows sharedRows) {
 	if r.ctes == nil {
@@ -21,11 +27,43 @@ func (r *run) share(serial int, rows sharedRows) {
 
 func (r *run) with(n *plan.With, cols []expr.ColID) flow {
 	def := r.child(r.threads, nil, nil)
-	r.closers = append(r.closers, def.close)
-	r.share(n.Serial, sync.OnceValues(func() (*table, error) {
-		return def.collect(def.open(n.Def, n.DefCols), r.meta.Types(n.DefCols))
-	}))
+	r.onClose(def.close)
+	compute := sync.OnceValues(func() (sharedRows, error) { return def.materialize(n) })
+	r.share(n.Serial, func(reader *run, at []int) (flow, error) {
+		rows, err := compute()
+		if err != nil {
+			return nil, err
+		}
+		return rows(reader, at)
+	})
 	return r.open(n.Body, cols)
+}
+
+func (r *run) materialize(n *plan.With) (sharedRows, error) {
+	file := r.newSpillFile(n, r.meta.Types(n.DefCols))
+	type placed struct {
+		position int
+		block    spill.Block
+	}
+	written := make([][]placed, r.threads)
+	t, err := r.collectOr(r.open(n.Def, n.DefCols), file.colTypes, func(worker int, pieces []piece) error {
+		var buf spill.Buffer
+		return r.eachPiece(pieces, func(p piece) error {
+			block, err := file.write(p.Batch, &buf)
+			written[worker] = append(written[worker], placed{p.position, block})
+			return err
+		})
+	})
+	if t != nil || err != nil {
+		return t.shared, err
+	}
+	all := slices.Concat(written...)
+	slices.SortStableFunc(all, func(a, b placed) int { return a.position - b.position })
+	blocks := make([]spill.Block, len(all))
+	for i, p := range all {
+		blocks[i] = p.block
+	}
+	return func(_ *run, at []int) (flow, error) { return file.read(blocks).pick(at), nil }, nil
 }
 
 func (r *run) cteScan(n *plan.CTEScan, cols []expr.ColID) (flow, error) {
@@ -36,15 +74,11 @@ func (r *run) cteScan(n *plan.CTEScan, cols []expr.ColID) (flow, error) {
 	if owner == nil {
 		return nil, pgerror.Internal("CTE %q is read outside its WITH", n.Name)
 	}
-	t, err := owner.ctes[n.Serial]()
-	if err != nil {
-		return nil, err
+	at := positions(n.Cols, cols)
+	for i, place := range at {
+		at[i] = n.Positions[place]
 	}
-	wanted := make([]*vector.Vector, len(cols))
-	for i, place := range positions(n.Cols, cols) {
-		wanted[i] = t.Cols[n.Positions[place]]
-	}
-	return r.emit(wanted, t.Len, rowsPerTask), nil
+	return owner.ctes[n.Serial](r, at)
 }
 
 // recursive has a stage for each round, and computes a round only when it is asked for, so a LIMIT can end an endless recursion.
@@ -61,7 +95,7 @@ func (r *run) recursive(n *plan.Recursive) flow {
 		if previous := last; previous != nil {
 			defer previous.release()
 			node, cols = n.Step, n.StepCols
-			round.share(n.Serial, func() (*table, error) { return previous, nil })
+			round.share(n.Serial, previous.shared)
 		}
 		rows := round.open(node, cols)
 		if n.Distinct {

@@ -51,9 +51,7 @@ func (c *expandCursor) seek(task int) error {
 
 func (c *expandCursor) next() (_ *vector.Batch, err error) {
 	c.repeats = c.repeats[:0]
-	for _, v := range c.added.Cols {
-		v.Reset(v.Type, 0)
-	}
+	resetBatch(c.added)
 	for len(c.repeats) == 0 {
 		if c.in == nil || c.row == c.in.Len {
 			if c.in, err = c.cursor.next(); c.in == nil {

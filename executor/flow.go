@@ -56,17 +56,31 @@ func lazy(start func() (flow, error)) flow {
 	}
 }
 
-// concat returns the stages of the flows in turn.
-func concat(flows ...flow) flow {
-	return func() (*stage, error) {
-		for ; len(flows) > 0; flows = flows[1:] {
-			if s, err := flows[0](); s != nil || err != nil {
+// chain returns the stages of the flows that more yields, until it yields nil. It asks for each when the one before has ended.
+func chain(more func() (flow, error)) flow {
+	current := flow(emptyFlow)
+	return func() (_ *stage, err error) {
+		for current != nil {
+			if s, err := current(); s != nil || err != nil {
 				return s, err
 			}
-			flows[0] = nil // Lets the collector have what the flow held.
+			current = nil // Lets the collector have what the flow held.
+			if current, err = more(); err != nil {
+				return nil, err
+			}
 		}
 		return nil, nil
 	}
+}
+
+// concat returns the stages of the flows in turn.
+func concat(flows ...flow) flow {
+	return chain(func() (next flow, _ error) {
+		if len(flows) > 0 {
+			next, flows[0], flows = flows[0], nil, flows[1:]
+		}
+		return next, nil
+	})
 }
 
 // then returns f, and calls done once all its rows have been read.
@@ -133,7 +147,11 @@ func (f flow) arrange(have, want []expr.ColID) flow {
 	if slices.Equal(have, want) {
 		return f
 	}
-	from := positions(have, want)
+	return f.pick(positions(have, want))
+}
+
+// pick returns the flow of f's columns at the positions.
+func (f flow) pick(from []int) flow {
 	return f.each(func() (step, error) {
 		out := &vector.Batch{Cols: make([]*vector.Vector, len(from))}
 		return func(b *vector.Batch) (*vector.Batch, error) {

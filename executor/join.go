@@ -15,16 +15,24 @@ import (
 // join is what the workers of one Join share: its built right side.
 type join struct {
 	r    *run
+	node *plan.Join
 	kind plan.JoinKind
 	keys []plan.JoinKey
 	// cond and test are the conditions beyond the keys, or nil.
 	cond, test *expr.Expr
-	// nullAware marks a MarkJoin that hashes on its test, so that a NULL on either side gives NULL.
-	nullAware, rightHasNull bool
+	// nullAware is set for a MarkJoin that hashes on its test, so that a NULL on either side gives NULL.
+	nullAware *rightFacts
 
 	// leftCols and rightCols are what each side supplies, and condCols what the conditions read.
 	leftCols, rightCols, condCols []expr.ColID
 	output, condInput             []joinColumn
+
+	// The right rows are rightCols and then any other keys.
+	rightTypes []types.Type
+	keyAt      []int
+	// depth is how many times the rows have been partitioned, and carried is set if they are a slice of a partition.
+	depth   int
+	carried *carried
 
 	right *table
 	index *hashtable.Index
@@ -32,6 +40,9 @@ type join struct {
 	// matched marks the right rows that found a partner, for the kinds that output right rows by that.
 	matched []atomic.Bool
 }
+
+// rightFacts is about the whole right side, even if it is joined in parts.
+type rightFacts struct{ anyRow, anyNull atomic.Bool }
 
 type joinSide uint8
 
@@ -50,19 +61,49 @@ type joinColumn struct {
 
 func (r *run) join(n *plan.Join, cols []expr.ColID) (flow, error) {
 	j := r.newJoin(n, cols)
-	if err := j.build(n.Right); err != nil {
+	exprs := r.refs(j.rightCols)
+	for _, key := range j.keys {
+		at := slices.IndexFunc(exprs, key.Right.Equal)
+		if at < 0 {
+			at, exprs = len(exprs), append(exprs, key.Right)
+		}
+		j.keyAt = append(j.keyAt, at)
+	}
+	j.rightTypes = typesOf(exprs)
+	return j.execute(r.open(n.Left, j.leftCols), r.evaluate(n.Right, exprs))
+}
+
+// execute joins two flows, in memory if the right one fits.
+func (j *join) execute(left, right flow) (_ flow, err error) {
+	parts := j.newRightPartitions()
+	if j.right, err = j.r.collectOr(right, j.rightTypes, parts.addPieces); err != nil {
+		return nil, err
+	}
+	if j.right == nil {
+		return j.byPartition(left, parts)
+	}
+	return j.inMemory(left)
+}
+
+// keepsLeft reports whether left rows without a partner are output.
+func (j *join) keepsLeft() bool {
+	return slices.Contains([]plan.JoinKind{plan.LeftJoin, plan.FullJoin, plan.SingleJoin, plan.AntiJoin, plan.MarkJoin}, j.kind)
+}
+
+// inMemory joins left with j.right.
+func (j *join) inMemory(left flow) (flow, error) {
+	if err := j.build(); err != nil {
 		return nil, err
 	}
 	release := func() {
 		j.right.release()
 		j.held.release()
 	}
-	keepsLeft := slices.Contains([]plan.JoinKind{plan.LeftJoin, plan.FullJoin, plan.SingleJoin, plan.AntiJoin, plan.MarkJoin}, n.Kind)
 	pairs := flow(emptyFlow)
-	if len(j.index.Rows) > 0 || keepsLeft {
-		pairs = r.open(n.Left, j.leftCols).wrap(j.newProbe)
+	if len(j.index.Rows) > 0 || j.keepsLeft() || j.carried != nil {
+		pairs = left.wrap(j.newProbe)
 	}
-	switch n.Kind {
+	switch j.kind {
 	case plan.RightJoin, plan.FullJoin, plan.RightSemiJoin, plan.RightAntiJoin:
 		j.matched = make([]atomic.Bool, j.right.Len)
 		return concat(pairs, j.rightRows()).then(release), j.held.resize(j.held.size + 4*int64(j.right.Len))
@@ -71,7 +112,7 @@ func (r *run) join(n *plan.Join, cols []expr.ColID) (flow, error) {
 }
 
 func (r *run) newJoin(n *plan.Join, cols []expr.ColID) *join {
-	j := &join{r: r, kind: n.Kind, held: r.hold()}
+	j := &join{r: r, node: n, kind: n.Kind, held: r.hold()}
 	for _, key := range n.Keys {
 		key.Left, key.Right = r.bind(key.Left), r.bind(key.Right)
 		j.keys = append(j.keys, key)
@@ -106,7 +147,7 @@ func (j *join) hashOnTest(n *plan.Join) bool {
 	if !left.Columns().SubsetOf(expr.SetOf(n.Left.Output()...)) || !right.Columns().SubsetOf(expr.SetOf(n.Right.Output()...)) {
 		return false
 	}
-	j.keys, j.test, j.nullAware = []plan.JoinKey{{Left: left, Right: right}}, nil, true
+	j.keys, j.test, j.nullAware = []plan.JoinKey{{Left: left, Right: right}}, nil, new(rightFacts)
 	return true
 }
 
@@ -123,26 +164,16 @@ func (j *join) locate(cols []expr.ColID) []joinColumn {
 	return located
 }
 
-// build reads and indexes the right side, and publishes its runtime filters.
-func (j *join) build(right plan.Node) (err error) {
-	exprs := j.r.refs(j.rightCols)
-	places := make([]int, len(j.keys))
-	for i, key := range j.keys {
-		if places[i] = slices.IndexFunc(exprs, key.Right.Equal); places[i] < 0 {
-			places[i], exprs = len(exprs), append(exprs, key.Right)
-		}
-	}
-	if j.right, err = j.r.collect(j.r.evaluate(right, exprs), typesOf(exprs)); err != nil {
-		return err
-	}
+// build indexes the right side, and publishes its runtime filters if it is the whole of it.
+func (j *join) build() (err error) {
 	if len(j.keys) == 0 {
 		j.index = hashtable.CrossIndex(j.right.Len)
 		return j.held.resize(j.index.Size())
 	}
-	keys, nullSafe := columnsAt(&j.right.Batch, places), make([]bool, len(places))
+	keys, nullSafe := columnsAt(&j.right.Batch, j.keyAt), make([]bool, len(j.keyAt))
 	var bitmap *filters.Bitmap
 	for i, key := range j.keys {
-		if nullSafe[i] = key.NullSafe; key.Live == 0 {
+		if nullSafe[i] = key.NullSafe; key.Live == 0 || j.depth > 0 {
 			continue
 		}
 		filter := filters.NewKeys(keys[i], key.NullSafe)
@@ -154,7 +185,7 @@ func (j *join) build(right plan.Node) (err error) {
 			bitmap = filter.Bitmap()
 		}
 	}
-	j.rightHasNull = j.nullAware && slices.Contains(keys[0].Nulls, true)
+	j.noteRight(keys)
 	j.index, err = hashtable.NewIndex(keys, nullSafe, bitmap, func(size int64) error {
 		if err := j.r.check(); err != nil {
 			return err
@@ -162,6 +193,16 @@ func (j *join) build(right plan.Node) (err error) {
 		return j.held.resize(size)
 	})
 	return err
+}
+
+// noteRight records what a null-aware join must know of some of the right rows' keys.
+func (j *join) noteRight(keys []*vector.Vector) {
+	if j.nullAware != nil && keys[0].Len > 0 {
+		j.nullAware.anyRow.Store(true)
+		if slices.Contains(keys[0].Nulls, true) {
+			j.nullAware.anyNull.Store(true)
+		}
+	}
 }
 
 // rightRows is the last stage of the joins that output right rows by whether they matched.

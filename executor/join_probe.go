@@ -25,6 +25,7 @@ type probe struct {
 	left      *vector.Batch
 	rows, ids []uint32
 	done      uint32
+	task      int
 	// found marks the left rows with a partner, and unknown those whose test was NULL for one.
 	found, unknown []bool
 
@@ -37,13 +38,17 @@ type probe struct {
 // openRow is a left row whose partners from index.Rows[at] up to [end] are still to be tried.
 type openRow struct{ row, at, end uint32 }
 
-func (j *join) newProbe(in cursor) (_ cursor, err error) {
-	p := &probe{cursor: in, j: j}
+func (j *join) newLeftKeys() (*expr.Projection, error) {
 	keys := make([]*expr.Expr, len(j.keys))
 	for i, key := range j.keys {
 		keys[i] = key.Left
 	}
-	p.keys, err = expr.NewProjection(keys, j.r.scope(j.leftCols))
+	return expr.NewProjection(keys, j.r.scope(j.leftCols))
+}
+
+func (j *join) newProbe(in cursor) (_ cursor, err error) {
+	p := &probe{cursor: in, j: j}
+	p.keys, err = j.newLeftKeys()
 	if err == nil && j.cond != nil {
 		p.cond, err = expr.NewFilter(j.cond, j.r.scope(j.condCols))
 	}
@@ -54,7 +59,7 @@ func (j *join) newProbe(in cursor) (_ cursor, err error) {
 }
 
 func (p *probe) seek(task int) error {
-	p.left = nil
+	p.left, p.task = nil, task
 	return p.cursor.seek(task)
 }
 
@@ -79,23 +84,26 @@ func (p *probe) next() (b *vector.Batch, err error) {
 
 func (p *probe) lookUp() error {
 	n := p.left.Len
-	p.found = vector.Resize(p.found, n)
-	clear(p.found)
-	if p.j.kind == plan.MarkJoin {
-		p.unknown = vector.Resize(p.unknown, n)
+	if c := p.j.carried; c != nil {
+		p.found, p.unknown = c.found[p.task], c.unknown[p.task]
+	} else {
+		p.found, p.unknown = vector.Resize(p.found, n), vector.Resize(p.unknown, n)
+		clear(p.found)
 		clear(p.unknown)
 	}
 	p.rows, p.done = nil, 0
-	if p.j.right.Len == 0 {
+	facts := p.j.nullAware
+	if p.j.right.Len == 0 && (facts == nil || !facts.anyRow.Load()) {
 		return nil
 	}
 	keys, err := p.keys.Eval(p.left, nil)
 	if err != nil {
 		return err
 	}
-	if p.j.nullAware {
+	if facts != nil {
+		anyNull := facts.anyNull.Load()
 		for i := range p.unknown {
-			p.unknown[i] = p.j.rightHasNull || keys.Cols[0].IsNull(i)
+			p.unknown[i] = anyNull || keys.Cols[0].IsNull(i)
 		}
 	}
 	p.rows, p.ids = p.j.index.Probe(keys.Cols, n, &p.prober)
@@ -282,6 +290,9 @@ func (p *probe) testPairs() error {
 
 // finish returns the rows that the left batch yields once all its pairs are known, if any.
 func (p *probe) finish() *vector.Batch {
+	if p.j.carried != nil && !p.j.carried.last {
+		return nil
+	}
 	switch p.j.kind {
 	case plan.MarkJoin:
 		return p.withMarks()

@@ -24,6 +24,10 @@ type Options struct {
 	Threads int
 	// BatchRows is the most rows in a batch, or 0 for the usual number. Tests make it tiny.
 	BatchRows int
+	// SpillDir is the folder for temporary files, or empty for the system's.
+	SpillDir string
+	// SpillBytes, unless 0, is the size at which an operator spills however much memory is free. Tests make it tiny.
+	SpillBytes int64
 	// Profile asks for Rows.Profile.
 	Profile bool
 }

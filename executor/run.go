@@ -35,12 +35,13 @@ type run struct {
 	live  map[int]filters.Live
 	// constants holds a *constantSubquery for each uncorrelated *plan.Subquery met so far.
 	constants sync.Map
+	closing   sync.Mutex
 	closers   []func()
 }
 
 // child returns a run within r in which params stand for values. The caller closes it.
 func (r *run) child(threads int, params []expr.ColID, values []types.Value) *run {
-	c := &run{statement: r.statement, parent: r, threads: threads, account: r.Budget.Open(), outer: r.outer}
+	c := &run{statement: r.statement, parent: r, threads: threads, account: r.account.Part(), outer: r.outer}
 	if len(params) > 0 {
 		c.outer = make(map[expr.ColID]*expr.Expr, len(r.outer)+len(params))
 		maps.Copy(c.outer, r.outer)
@@ -49,6 +50,13 @@ func (r *run) child(threads int, params []expr.ColID, values []types.Value) *run
 		}
 	}
 	return c
+}
+
+// onClose adds something to do when the run ends. Workers may call it too.
+func (r *run) onClose(closer func()) {
+	r.closing.Lock()
+	defer r.closing.Unlock()
+	r.closers = append(r.closers, closer)
 }
 
 func (r *run) close() {

@@ -35,10 +35,14 @@ func (r *run) sort(n *plan.Sort, cols []expr.ColID) (_ flow, err error) {
 	input := listOf(expr.SetOf(slices.Concat(cols, keyCols)...))
 	keyAt := positions(input, keyCols)
 	var t *table
-	if n.Top > 0 && len(n.Keys) > 0 {
+	if n.Top > 0 && len(n.Keys) > 0 && r.topFits(n.Top, len(input)) {
 		t, err = r.collectTop(n, input, keyAt)
 	} else {
-		t, err = r.collect(r.open(n.Input, input), r.meta.Types(input))
+		runs := r.newSortedRuns(n, r.meta.Types(input), n.Keys, keyAt)
+		if t, err = r.collectOr(r.open(n.Input, input), runs.colTypes, runs.add); t == nil && err == nil {
+			next, err := runs.merged()
+			return serial(next).arrange(input, cols).then(runs.close), err
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -49,6 +53,12 @@ func (r *run) sort(n *plan.Sort, cols []expr.ColID) (_ flow, err error) {
 	}
 	order = top(n, &t.Batch, keyAt, order)
 	return r.emitInOrder(columnsAt(&t.Batch, positions(input, cols)), order).then(t.release), nil
+}
+
+// topFits guesses whether every worker can hold its candidates for a TopN, which cannot spill.
+func (r *run) topFits(rows int64, columns int) bool {
+	const bytesPerValue = 32
+	return rows <= vector.BatchRows || rows < maxTableRows && !r.pressed(2*rows*int64(r.threads*columns*bytesPerValue))
 }
 
 // top cuts an order of b's rows to those that n must keep.

@@ -44,7 +44,7 @@ type readAhead struct {
 // inOrder returns a stream whose first round has that many tasks.
 func (r *run) inOrder(f flow, width int) *stream {
 	s := &stream{r: r, flow: f, width: width, cursors: make([]cursor, r.threads), held: r.hold()}
-	r.closers = append(r.closers, s.close)
+	r.onClose(s.close)
 	return s
 }
 

@@ -3,6 +3,7 @@ package executor
 import (
 	"cmp"
 	"slices"
+	"sync/atomic"
 
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
@@ -43,6 +44,14 @@ func newBatch(colTypes []types.Type) *vector.Batch {
 	return b
 }
 
+// resetBatch empties a batch that is appended to, keeping its memory.
+func resetBatch(b *vector.Batch) {
+	b.Len = 0
+	for _, v := range b.Cols {
+		v.Reset(v.Type, 0)
+	}
+}
+
 // appendRows copies n rows of cols to b: the given ones, or all if rows is nil.
 func appendRows(b *vector.Batch, cols []*vector.Vector, rows []uint32, n int) {
 	for i, v := range cols {
@@ -59,16 +68,61 @@ type piece struct {
 
 // collect reads all of f into a table, in order.
 func (r *run) collect(f flow, colTypes []types.Type) (*table, error) {
-	pieces := make([][]piece, r.threads)
+	return r.collectOr(f, colTypes, nil)
+}
+
+// An overflow takes some of one worker's pieces off its hands, and releases their memory.
+type overflow func(worker int, pieces []piece) error
+
+// collectOr is collect while the rows fit in memory. If they do not, it hands them all to spill, a load at a time, and returns nil.
+func (r *run) collectOr(f flow, colTypes []types.Type, spill overflow) (*table, error) {
+	pieces, sizes := make([][]piece, r.threads), make([]int64, r.threads)
+	// load is a worker's part of the size at which memory first ran short, or 0.
+	var total, load atomic.Int64
+	unload := func(worker int) error {
+		full := pieces[worker]
+		if pieces[worker], sizes[worker] = nil, 0; full == nil {
+			return nil
+		}
+		return spill(worker, full)
+	}
 	err := r.drain(f, func(worker, position int, b *vector.Batch) error {
 		b = cloneBatch(b)
-		pieces[worker] = append(pieces[worker], piece{position, b})
-		return r.account.Reserve(batchSize(b))
+		size := batchSize(b)
+		pieces[worker], sizes[worker] = append(pieces[worker], piece{position, b}), sizes[worker]+size
+		if err := r.account.Reserve(size); err != nil || spill == nil {
+			return err
+		}
+		if held := total.Add(size + rowOverhead*int64(b.Len)); load.Load() == 0 && r.pressed(held) {
+			load.Store(max(held/int64(r.threads), 1))
+		}
+		if limit := load.Load(); limit > 0 && sizes[worker]+rowOverhead*int64(b.Len*len(pieces[worker])) >= limit {
+			return unload(worker)
+		}
+		return nil
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
+	case load.Load() > 0:
+		return nil, r.parallel(r.threads, func(_, worker int) error { return unload(worker) })
 	}
 	return r.assemble(slices.Concat(pieces...), colTypes)
+}
+
+// rowOverhead is about what sorting or indexing a table adds for each row.
+const rowOverhead = 16
+
+// eachPiece visits the pieces, and releases each one's memory.
+func (r *run) eachPiece(pieces []piece, visit func(piece) error) error {
+	for i, p := range pieces {
+		if err := cmp.Or(r.check(), visit(p)); err != nil {
+			return err
+		}
+		pieces[i].Batch = nil
+		r.account.Release(batchSize(p.Batch))
+	}
+	return nil
 }
 
 // maxTableRows keeps row numbers clear of the sign bit, which marks an absent row.

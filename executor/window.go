@@ -3,7 +3,6 @@ package executor
 import (
 	"slices"
 
-	"github.com/winnowdb/winnow/executor/sorter"
 	"github.com/winnowdb/winnow/executor/window"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
@@ -39,44 +38,101 @@ func (r *run) callInputs(call plan.WindowCall) []*expr.Expr {
 	return append(inputs, filter)
 }
 
+// windowing says where in its rows a Window finds each thing.
+type windowing struct {
+	r                            *run
+	node                         *plan.Window
+	passed, partitionAt, orderAt []int
+	callAt                       [][]int
+}
+
 func (r *run) window(n *plan.Window, cols []expr.ColID) (flow, error) {
 	var inputs windowInputs
 	have := offeredBy(n.Input, expr.SetOf(cols...))
-	passed := inputs.add(r.refs(have)...)
-	partitionAt, orderAt := inputs.add(r.refs(n.Partition)...), inputs.add(r.refs(sortColumns(n.Order))...)
-	callAt := make([][]int, len(n.Calls))
-	for i, call := range n.Calls {
-		callAt[i], have = inputs.add(r.callInputs(call)...), append(have, call.Col)
+	w := &windowing{r: r, node: n, passed: inputs.add(r.refs(have)...)}
+	w.partitionAt, w.orderAt = inputs.add(r.refs(n.Partition)...), inputs.add(r.refs(sortColumns(n.Order))...)
+	for _, call := range n.Calls {
+		w.callAt, have = append(w.callAt, inputs.add(r.callInputs(call)...)), append(have, call.Col)
 	}
-	t, err := r.collect(r.evaluate(n.Input, inputs.exprs), typesOf(inputs.exprs))
+	keys, keyAt := append(make([]plan.SortKey, len(n.Partition)), n.Order...), slices.Concat(w.partitionAt, w.orderAt)
+	runs := r.newSortedRuns(n, typesOf(inputs.exprs), keys, keyAt)
+	t, err := r.collectOr(r.evaluate(n.Input, inputs.exprs), runs.colTypes, runs.add)
 	if err != nil {
 		return nil, err
 	}
-	var keys []sorter.Key
-	for _, v := range columnsAt(&t.Batch, partitionAt) {
-		keys = append(keys, sorter.Key{Column: v})
+	if t == nil {
+		next, err := runs.merged()
+		return w.byChunk(next, runs.colTypes).arrange(have, cols).then(runs.close), err
 	}
-	order, err := r.sorted(append(keys, sortKeys(n.Order, &t.Batch, orderAt)...), t.Len)
+	order, err := r.sorted(sortKeys(keys, &t.Batch, keyAt), t.Len)
 	if err != nil || t.Len == 0 {
 		return emptyFlow, err
-	}
-	if err := t.resize(t.size + int64(t.Len)*int64(8+window.BytesPerRow*len(n.Calls))); err != nil {
-		return nil, err
 	}
 	for i, v := range t.Cols {
 		t.Cols[i] = new(vector.Vector)
 		t.Cols[i].Take(v, order)
 	}
-	rows := window.NewRows(r.Env, t.Len, columnsAt(&t.Batch, partitionAt), columnsAt(&t.Batch, orderAt), n.Order)
-	results := make([]*vector.Vector, len(n.Calls))
-	err = r.parallel(len(n.Calls), func(_, i int) (err error) {
-		if results[i], err = r.windowCall(rows, n.Calls[i], columnsAt(&t.Batch, callAt[i])); err != nil {
-			return err
+	f, err := w.compute(t)
+	return f.arrange(have, cols), err
+}
+
+// byChunk computes the window over sorted rows a few whole partitions at a time. Each partition must fit in memory.
+func (w *windowing) byChunk(next func() (*vector.Batch, error), colTypes []types.Type) flow {
+	var boundaries runFinder
+	var view taker
+	var rest *vector.Batch
+	return chain(func() (flow, error) {
+		t := &table{Batch: *newBatch(colTypes), hold: w.r.hold()}
+		if rest != nil {
+			appendRows(&t.Batch, rest.Cols, nil, rest.Len)
 		}
-		return r.account.Reserve(int64(len(results[i].Data)))
+		for rest = nil; rest == nil; {
+			b, err := next()
+			if err != nil {
+				return nil, err
+			} else if b == nil {
+				break
+			}
+			end := b.Len
+			if len(w.partitionAt) > 0 {
+				starts := boundaries.starts(columnsAt(b, w.partitionAt))
+				if len(starts) > 0 && t.Len >= rowsPerTask/vector.BatchRows*w.r.BatchRows {
+					end = int(starts[0])
+					rest = cloneBatch(view.slice(b.Cols, end, b.Len))
+				}
+			}
+			appendRows(&t.Batch, view.slice(b.Cols, 0, end).Cols, nil, end)
+			if err := t.resize(batchSize(&t.Batch)); err != nil {
+				return nil, err
+			}
+		}
+		if t.Len == 0 {
+			return nil, nil
+		}
+		return w.compute(t)
 	})
-	output := append(columnsAt(&t.Batch, passed), results...)
-	return r.emit(output, t.Len, t.Len).arrange(have, cols).then(t.release), err
+}
+
+// compute returns the passed columns and the calls' results for the sorted rows of whole partitions.
+func (w *windowing) compute(t *table) (flow, error) {
+	r, calls := w.r, w.node.Calls
+	if err := t.resize(t.size + int64(t.Len)*int64(8+window.BytesPerRow*len(calls))); err != nil {
+		return nil, err
+	}
+	rows := window.NewRows(r.Env, t.Len, columnsAt(&t.Batch, w.partitionAt), columnsAt(&t.Batch, w.orderAt), w.node.Order)
+	results := make([]*vector.Vector, len(calls))
+	err := r.parallel(len(calls), func(_, i int) (err error) {
+		results[i], err = r.windowCall(rows, calls[i], columnsAt(&t.Batch, w.callAt[i]))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	size := t.size
+	for _, v := range results {
+		size += int64(len(v.Data))
+	}
+	return r.emit(append(columnsAt(&t.Batch, w.passed), results...), t.Len, t.Len).then(t.release), t.resize(size)
 }
 
 func (r *run) windowCall(rows *window.Rows, call plan.WindowCall, inputs []*vector.Vector) (_ *vector.Vector, err error) {

@@ -90,7 +90,7 @@ func (g *Groups) leaveDirect() {
 	var part vector.Vector
 	for lo := 0; lo < g.len; lo += vector.BatchRows {
 		part.Slice(g.Keys[0], lo, min(lo+vector.BatchRows, g.len))
-		for i, h := range g.finder.hash([]*vector.Vector{&part}) {
+		for i, h := range g.finder.Hash([]*vector.Vector{&part}) {
 			g.place(slotOf(h, lo+i))
 		}
 	}

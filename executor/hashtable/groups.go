@@ -103,7 +103,7 @@ func slotOf(hash uint64, id int) uint64 { return hash>>32<<32 | uint64(id+1) }
 // column by column. Only if that finds a false match does it go row by row.
 func (g *Groups) insertHashed(keys []*vector.Vector) []uint32 {
 	f := &g.finder
-	hashes := f.hash(keys)
+	hashes := f.Hash(keys)
 	g.reserve(g.len + len(hashes))
 	g.touch(f, hashes)
 	slots, mask, shift := g.slots, uint64(len(g.slots)-1), g.shift&63
@@ -200,7 +200,8 @@ func (f *Finder) start(keys []*vector.Vector) {
 	f.ids = vector.Room(f.ids, keys[0].Len)
 }
 
-func (f *Finder) hash(keys []*vector.Vector) []uint64 {
+// Hash returns a hash of each row's key, in f's memory.
+func (f *Finder) Hash(keys []*vector.Vector) []uint64 {
 	f.start(keys)
 	f.hashes = f.hashers[0].Hash(keys[0])
 	for c := 1; c < len(keys); c++ {
@@ -216,7 +217,7 @@ func (g *Groups) Find(keys []*vector.Vector, f *Finder) []uint32 {
 	if g.direct != nil || g.slots == nil {
 		return g.findDirect(keys, f)
 	}
-	hashes := f.hash(keys)
+	hashes := f.Hash(keys)
 	g.touch(f, hashes)
 	slots, mask, shift := g.slots, uint64(len(g.slots)-1), g.shift&63
 	rows, candidates := f.rows[:0], f.candidates[:0]

@@ -11,6 +11,8 @@ type Actual struct {
 	Loops int64
 	// Time is the wall time of the node and those below it.
 	Time time.Duration
+	// Spilled is the bytes that the node wrote to temporary files.
+	Spilled int64
 
 	// The rest belongs to scans. RowsRead counts the rows of the ranges that zone maps let through.
 	UnitsTotal, UnitsRead int64
