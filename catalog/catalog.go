@@ -1,14 +1,19 @@
+// Package catalog keeps the databases, roles, schemas and relations, as metadata of the store that
+// commits with the data. Names come in; descriptions that never change go out, and with them the
+// way to each relation's rows. It knows expressions and queries only as SQL text.
+//
+// Read object.go and relation.go for what is kept, snapshot.go for how it is read, tx.go for how it
+// is written, and statement.go for how a command resolves and locks names.
 package catalog
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 
-	"github.com/winnowdb/winnow/storage"
 	"github.com/winnowdb/winnow/storage/files"
 	"github.com/winnowdb/winnow/storage/parquet"
+	"github.com/winnowdb/winnow/storage/table"
 )
 
 // Public is the schema in which the files of Options.Paths appear.
@@ -17,8 +22,10 @@ const Public = "public"
 // firstOID is the first that PostgreSQL gives to a user's object.
 const firstOID = 16384
 
-// Options says which files a catalog presents, and which SQL may name.
+// Options says where a catalog is kept, which files it presents, and which SQL may name.
 type Options struct {
+	// Storage is the data directory. The zero value is in memory.
+	Storage table.Options
 	// Paths may be read, and appear as tables: a file under its name without the extension,
 	// and a folder as a table for each Parquet file and each subfolder of Parquet files in it.
 	Paths []string
@@ -28,20 +35,17 @@ type Options struct {
 	AllowAny bool
 }
 
-// View computes the rows of a registered table, once for each mention in a statement.
-type View func(ctx context.Context) (storage.Source, error)
-
-type qualifiedName struct{ schema, name string }
-
-// Catalog finds tables by name. It is safe for concurrent use.
+// Catalog is an open data directory, and the files beside it. It is safe for concurrent use.
 type Catalog struct {
+	store   *table.DB
 	files   files.System
 	parquet *parquet.Store
 	paths   []string
 
-	mu    sync.Mutex
-	views map[qualifiedName]View
-	oids  map[qualifiedName]uint32
+	builtin *builtins
+	// decoded maps an OID to the version of its object that was read last.
+	decoded      sync.Map
+	compileIndex func(*Index) (KeyFunc, error)
 }
 
 // Open returns a catalog. It fails if a path does not exist, or if two would be tables of one name.
@@ -57,7 +61,7 @@ func Open(options Options) (*Catalog, error) {
 	}
 	c := &Catalog{
 		files: local, parquet: parquet.NewStore(local), paths: slices.Clone(options.Paths),
-		views: map[qualifiedName]View{}, oids: map[qualifiedName]uint32{},
+		builtin: newBuiltins(),
 	}
 	if err := c.checkPaths(context.Background()); err != nil {
 		return nil, err
@@ -68,79 +72,30 @@ func Open(options Options) (*Catalog, error) {
 // Files returns the file system as SQL may use it.
 func (c *Catalog) Files() files.System { return c.files }
 
-// Register adds or replaces a computed table, and with it its schema.
-func (c *Catalog) Register(schema, name string, view View) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.views[qualifiedName{schema, name}] = view
-}
+// Store returns the store that holds the catalog and the tables.
+func (c *Catalog) Store() *table.DB { return c.store }
 
-// Schemas returns the names of the schemas, in order.
-func (c *Catalog) Schemas() []string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	schemas := map[string]bool{Public: true}
-	for view := range c.views {
-		schemas[view.schema] = true
-	}
-	return slices.Sorted(maps.Keys(schemas))
-}
-
-// Tables returns the names of a schema's tables, in order. It reads no footer.
-func (c *Catalog) Tables(ctx context.Context, schema string) ([]string, error) {
-	var names []string
-	if schema == Public {
-		found, err := c.fileTables(ctx, func(string) bool { return true })
-		if err != nil {
-			return nil, err
-		}
-		for _, t := range found {
-			names = append(names, t.name)
-		}
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for view := range c.views {
-		if view.schema == schema {
-			names = append(names, view.name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names), nil
-}
-
-// Table returns a table as it is now, or nil if there is none of that name.
-func (c *Catalog) Table(ctx context.Context, schema, name string) (*Table, error) {
-	c.mu.Lock()
-	view := c.views[qualifiedName{schema, name}]
-	c.mu.Unlock()
-	if view == nil && schema == Public {
-		found, err := c.findFileTable(ctx, name)
-		if found == nil {
-			return nil, err
-		}
-		name = found.name
-		view = func(ctx context.Context) (storage.Source, error) { return c.parquet.Open(ctx, []string{found.path}) }
-	}
-	if view == nil {
+// Table returns a file table or a computed table, or nil if there is none of that name.
+func (c *Catalog) Table(ctx context.Context, schema, name string) (t *Table, err error) {
+	oid := PublicSchemaOID
+	if builtin := c.builtin.schema(schema); builtin != nil {
+		oid = builtin.OID
+	} else if schema != Public {
 		return nil, nil
 	}
-	source, err := view(ctx)
-	if err != nil {
+	if r := c.builtin.relation(oid, name); r != nil {
+		t = &Table{OID: r.OID, Schema: schema, Name: name, Relation: r}
+		t.Source, err = r.compute(ctx, nil)
+		return t, err
+	}
+	file, err := c.findFileTable(ctx, name)
+	if file == nil || schema != Public {
 		return nil, err
 	}
-	return &Table{OID: c.OID(schema, name), Schema: schema, Name: name, Source: source}, nil
-}
-
-// OID returns the number of a table that exists. It stays the same while the program runs.
-func (c *Catalog) OID(schema, name string) uint32 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	key := qualifiedName{schema, name}
-	if c.oids[key] == 0 {
-		c.oids[key] = firstOID + uint32(len(c.oids))
-	}
-	return c.oids[key]
+	r := c.builtin.file(&Schema{Header: Header{OID: oid}}, *file)
+	t = &Table{OID: r.OID, Schema: schema, Name: r.Name, Relation: r}
+	t.Source, err = c.parquet.Open(ctx, []string{r.Path})
+	return t, err
 }
 
 // ReadParquet returns the files, folders and globs in patterns as one table.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/server/pgwire"
 	"github.com/winnowdb/winnow/server/servertest"
 	"github.com/winnowdb/winnow/sql/types"
@@ -68,7 +69,7 @@ func (f *fixture) register(name string, beforeScan func(context.Context) error) 
 		n.Words[i] = int64(i + 1)
 	}
 	source := hookedSource{memtable.New([]storage.Column{{Name: "n", Type: types.Int4}}, []*vector.Vector{n}, 1000), beforeScan}
-	f.Catalog.Register("public", name, func(context.Context) (storage.Source, error) { return source, nil })
+	f.Catalog.Register("public", name, func(context.Context, *catalog.Statement) (storage.Source, error) { return source, nil })
 }
 
 type hookedSource struct {

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/storage"
 	"github.com/winnowdb/winnow/storage/memtable"
@@ -74,7 +75,7 @@ func TestPreparedStatementFollowsItsTable(t *testing.T) {
 	conn := f.connect("")
 	read := func(kind types.Type, value types.Value) (got any, err error) {
 		table := memtable.FromRows([]storage.Column{{Name: "c", Type: kind}}, [][]types.Value{{value}}, 0)
-		f.Catalog.Register("public", "changing", func(context.Context) (storage.Source, error) { return table, nil })
+		f.Catalog.Register("public", "changing", func(context.Context, *catalog.Statement) (storage.Source, error) { return table, nil })
 		err = conn.QueryRow(t.Context(), "SELECT c FROM changing").Scan(&got)
 		return got, err
 	}

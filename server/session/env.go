@@ -19,6 +19,8 @@ type env struct {
 	ctx     context.Context
 	style   *types.Style
 	started time.Time
+	// statement is made at its first use: see Statement.
+	statement *catalog.Statement
 }
 
 func (s *Session) newEnv(ctx context.Context) *env {
@@ -51,7 +53,7 @@ func (e *env) SetSetting(name, value string, local bool) error {
 }
 
 func (e *env) SearchPath() []string {
-	existing := e.session.config.Catalog.Schemas()
+	existing := []string{catalog.Public, "winnow"}
 	var path []string
 	for _, schema := range e.session.settings.now().searchPath {
 		if schema == "$user" {

@@ -5,6 +5,7 @@ import (
 
 	pg_query "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/executor"
 	"github.com/winnowdb/winnow/optimizer"
 	"github.com/winnowdb/winnow/optimizer/binder"
@@ -69,7 +70,7 @@ func (s *Session) runOptions(env *env, args []types.Value) executor.Options {
 }
 
 // rulesView is the view winnow.rules.
-func rulesView(context.Context) (storage.Source, error) {
+func rulesView(context.Context, *catalog.Statement) (storage.Source, error) {
 	var columns []storage.Column
 	for _, name := range []string{"name", "category", "description"} {
 		columns = append(columns, storage.Column{Name: name, Type: types.Text, NotNull: true})

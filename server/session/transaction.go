@@ -5,6 +5,7 @@ import (
 
 	pg_query "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/sql/pgerror"
 )
 
@@ -25,6 +26,8 @@ const (
 type transaction struct {
 	status  Status
 	started time.Time
+	// store is the transaction of the catalog and the stored tables.
+	store *catalog.Tx
 	// marks holds the start of the transaction and then its savepoints. It is empty if none is open.
 	marks []mark
 	// severalStatements says that Run was given more than one, which count as a block for most purposes.
