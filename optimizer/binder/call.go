@@ -16,7 +16,7 @@ import (
 const maxArguments = 100
 
 // constructs lists the functions that stand for syntax. They trust their arguments, so a query cannot name them.
-var constructs = []string{"array_constructor", "array_subscript", "array_slice", rowConstructor, "record_field"}
+var constructs = []string{"array_constructor", "array_subscript", "array_slice", rowConstructor, "record_field", "sample_draw"}
 
 // resolvedCall is a function with its arguments, as written and as cast.
 type resolvedCall struct {

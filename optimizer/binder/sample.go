@@ -8,7 +8,6 @@ import (
 
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
-	"github.com/winnowdb/winnow/sql/function"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/storage"
@@ -34,17 +33,15 @@ func (l *level) tableSample(sample *pg_query.RangeTableSample) (fromItem, error)
 	if err != nil {
 		return item, err
 	}
-	if !(percent >= 0 && percent <= 100) {
+	if percent < 0 || percent > 100 || math.IsNaN(percent) {
 		return item, pgerror.New(pgerror.InvalidTablesampleArgument, "sample percentage must be between 0 and 100")
 	}
-	var chosen *expr.Expr
-	if sample.Repeatable != nil {
-		chosen, err = l.chosenByHash(scan, percent/100, sample.Repeatable)
-	} else {
-		chosen, err = l.chosenAtRandom(percent / 100)
+	draw, err := l.sampleDraw(scan, sample.Repeatable)
+	if err != nil {
+		return item, err
 	}
-	item.node = filtered(scan, chosen)
-	return item, err
+	item.node = filtered(scan, expr.Predicate(expr.OpLt, draw, float(percent/100)))
+	return item, nil
 }
 
 func (l *level) sampleArgument(construct string, node *pg_query.Node, t types.Type, ifNull pgerror.Code) (float64, error) {
@@ -66,30 +63,18 @@ func (l *level) sampleArgument(construct string, node *pg_query.Node, t types.Ty
 	return o.Value.Float(), nil
 }
 
-func (l *level) chosenAtRandom(fraction float64) (*expr.Expr, error) {
-	random, err := l.builtin("random")
-	if err != nil {
-		return nil, err
-	}
-	return expr.Predicate(expr.OpLt, random, expr.Const(types.Float8, types.FloatValue(fraction))), nil
-}
-
-// chosenByHash chooses the rows whose id, hashed with the seed, falls in the lowest part of bigint's range.
-func (l *level) chosenByHash(scan *plan.Scan, fraction float64, seedNode *pg_query.Node) (*expr.Expr, error) {
-	const hash = "hashint8extended"
-	if _, ok := function.KindOf(hash); !ok {
-		return nil, pgerror.Unsupported("TABLESAMPLE with REPEATABLE").At(locationOf(seedNode))
+// sampleDraw returns a number in [0, 1) for each row: a random one, or with a seed one that the row's id decides.
+func (l *level) sampleDraw(scan *plan.Scan, seedNode *pg_query.Node) (*expr.Expr, error) {
+	if seedNode == nil {
+		return l.builtin("random")
 	}
 	seed, err := l.sampleArgument("REPEATABLE", seedNode, types.Float8, pgerror.InvalidTablesampleRepeat)
-	if err != nil || fraction == 1 {
+	if err != nil {
 		return nil, err
 	}
 	id := l.newColumn(scan.Alias, "row_id", types.Int8)
 	scan.Cols, scan.Positions = append(scan.Cols, id.Col), append(scan.Positions, storage.RowID)
-	hashed, err := l.builtin(hash, id, expr.Const(types.Int8, types.IntValue(types.FloatKey(seed))))
-	if err != nil {
-		return nil, err
-	}
-	bound := int64(math.Ldexp(fraction-0.5, 64))
-	return expr.Predicate(expr.OpLt, hashed, expr.Const(types.Int8, types.IntValue(bound))), nil
+	return l.builtin("sample_draw", id, float(seed))
 }
+
+func float(f float64) *expr.Expr { return expr.Const(types.Float8, types.FloatValue(f)) }
