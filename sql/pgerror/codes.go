@@ -87,4 +87,6 @@ const (
 	UndefinedFile                     Code = "58P01"
 	InternalError                     Code = "XX000"
 	DataCorrupted                     Code = "XX001"
+	LockNotAvailable                  Code = "55P03"
+	DeadlockDetected                  Code = "40P01"
 )
