@@ -106,6 +106,9 @@ func (d *describer) item(n plan.Node) *item {
 		it.add("Output", listOf(n.Output(), d.Name))
 	}
 	d.operator(it, n)
+	if actual := d.opts.Profile[n]; actual != nil && actual.Spilled > 0 {
+		it.add("Bytes Spilled", count(actual.Spilled))
+	}
 	d.addChildren(it, n)
 	return it
 }

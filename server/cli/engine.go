@@ -55,7 +55,7 @@ func (f *engineFlags) with(paths []string, log *slog.Logger, work func(*session.
 		}
 	}
 	defer tuneCollector(limit)()
-	engine := session.NewEngine(session.Config{Catalog: tables, Budget: memory.NewBudget(limit), Log: log})
+	engine := session.NewEngine(session.Config{Catalog: tables, Budget: memory.NewBudget(limit), SpillDir: f.data, Log: log})
 	return profiled(f.cpuProfile, func() error { return work(engine) })
 }
 

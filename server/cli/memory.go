@@ -52,6 +52,9 @@ func defaultMemoryLimit() (int64, error) {
 // headroom is the garbage that may gather between collections beyond what GOGC allows.
 const headroom = 96 << 20
 
+// minHeapLimit leaves room for the program's own tables under a very small limit.
+const minHeapLimit = 64 << 20
+
 // tuneCollector sets the runtime's soft limit, unless GOMEMLIMIT has, and spaces out collections
 // until release is called. The collector runs each time the heap doubles, which for the small heap of
 // a scan is many times a query. GOGC has no floor to set, so a block that counts as live stands in
@@ -59,8 +62,8 @@ const headroom = 96 << 20
 func tuneCollector(limit int64) (release func()) {
 	ballast := make([]byte, min(headroom, limit))
 	if os.Getenv("GOMEMLIMIT") == "" {
-		// Queries may hold all of the limit, and with no room above it the collector would run without pause.
-		debug.SetMemoryLimit(limit + max(limit/8, 32<<20) + int64(len(ballast)))
+		// Operators spill well before they fill the limit, so the collector has room within it.
+		debug.SetMemoryLimit(max(limit, minHeapLimit) + int64(len(ballast)))
 	}
 	return func() { runtime.KeepAlive(ballast) }
 }

@@ -22,6 +22,7 @@ var Modes = []Mode{
 	{Name: "optional-rules-off", settings: map[string]string{"winnow.disabled_rules": optionalRules()}},
 	{Name: "second-parser", server: servertest.Options{FullParserOnly: true}},
 	{Name: "tiny-batches", server: servertest.Options{BatchRows: 3}, settings: map[string]string{"winnow.threads": "4"}},
+	{Name: "forced-spilling", server: servertest.Options{BatchRows: 64, SpillBytes: 1}, settings: map[string]string{"winnow.threads": "3"}},
 	{Name: "prepared-binary", prepared: true},
 }
 

@@ -15,7 +15,8 @@ import (
 type Options struct {
 	// Paths appear as tables.
 	Paths []string
-	// BatchRows and FullParserOnly are as in session.Config.
+	// BatchRows, SpillBytes and FullParserOnly are as in session.Config.
+	SpillBytes     int64
 	BatchRows      int
 	FullParserOnly bool
 	// Log is the default logger if nil.
@@ -62,6 +63,7 @@ func Start(options Options) (*Server, error) {
 		Budget:         s.Budget,
 		Log:            options.Log,
 		BatchRows:      options.BatchRows,
+		SpillBytes:     options.SpillBytes,
 		FullParserOnly: options.FullParserOnly,
 	}), options.Log)
 	if options.Adjust != nil {

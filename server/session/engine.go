@@ -22,11 +22,15 @@ const Superuser = "postgres"
 type Config struct {
 	Catalog *catalog.Catalog
 	Budget  *memory.Budget
+	// SpillDir is the folder for temporary files, or empty for the system's.
+	SpillDir string
 	// Log gets internal errors, with their stacks.
 	Log *slog.Logger
 
 	// BatchRows is the most rows in a batch, or 0 for the usual number. Tests make it tiny.
 	BatchRows int
+	// SpillBytes, unless 0, is the size at which operators spill. Tests make it tiny.
+	SpillBytes int64
 	// FullParserOnly sends every statement by the parser's second route. Tests set it.
 	FullParserOnly bool
 }

@@ -61,11 +61,13 @@ func (s *Session) optimize(env *env, bound *plan.Query, args []types.Value) (*op
 
 func (s *Session) runOptions(env *env, args []types.Value) executor.Options {
 	return executor.Options{
-		Env:       env,
-		Params:    args,
-		Budget:    s.config.Budget,
-		Threads:   s.settings.now().threads,
-		BatchRows: s.config.BatchRows,
+		Env:        env,
+		Params:     args,
+		Budget:     s.config.Budget,
+		Threads:    s.settings.now().threads,
+		BatchRows:  s.config.BatchRows,
+		SpillDir:   s.config.SpillDir,
+		SpillBytes: s.config.SpillBytes,
 	}
 }
 
