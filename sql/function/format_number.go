@@ -32,7 +32,11 @@ func numberToChar(c *call, template *numberTemplate) ([]byte, error) {
 func (t *numberTemplate) floatDigits(f float64, from types.Type) string {
 	switch {
 	case math.IsNaN(f) || math.IsInf(f, 0):
-		return types.DecimalFromFloat(f, 1).String()
+		text := types.DecimalFromFloat(f, 1).String()
+		if !t.scientific {
+			t.decimals = max(min(t.decimals, from.FloatDigits()-len(strings.TrimPrefix(text, "-"))), 0)
+		}
+		return text
 	case t.scientific:
 		return strconv.FormatFloat(f, 'e', t.decimals, 64)
 	}

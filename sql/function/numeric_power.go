@@ -1,6 +1,7 @@
 package function
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 
@@ -28,6 +29,7 @@ func init() {
 
 const (
 	spareDigits = 12
+	roughLog10E = 0.434294481903252
 	// maxExpArgument is where exp overflows or vanishes.
 	maxExpArgument = 6000
 	// maxExactPowerBits bounds the integers with which a whole power is worked out exactly.
@@ -60,6 +62,11 @@ func (a *approximation) ln(x types.Decimal) *apd.Decimal { return a.Ln(new(apd.D
 
 // exp halves x until its series is short, since apd sums only so many terms, and squares the result as often.
 func (a *approximation) exp(x *apd.Decimal) *apd.Decimal {
+	if !x.IsZero() && int64(x.Exponent)+x.NumDigits() < -100 {
+		// apd sizes its series with floats, in which such an x can vanish.
+		one := apd.New(1, 0)
+		return a.Quo(new(apd.Decimal), a.exp(a.Add(new(apd.Decimal), x, one)), a.exp(one))
+	}
 	halvings := 0
 	if a.Ctx.Precision > 100 {
 		halvings = 32
@@ -109,7 +116,7 @@ func numericExp(x types.Decimal) (types.Decimal, error) {
 	case f <= -maxExpArgument:
 		return types.NewDecimal(0, types.MaxResultScale), nil
 	}
-	weight := int(f * math.Log10E)
+	weight := int(f * roughLog10E)
 	scale := resultScale(weight, x)
 	a := approximate(weight + scale)
 	return a.rounded(a.exp(toAPD(x)), scale)
@@ -140,8 +147,7 @@ func numericLn(x types.Decimal) (types.Decimal, error) {
 }
 
 func numericLog(base, x types.Decimal) (types.Decimal, error) {
-	negative := base.Sign() < 0 || x.Sign() < 0
-	switch err := checkLogarithm(!negative && (base.IsZero() || x.IsZero()), negative); {
+	switch err := cmp.Or(checkLogarithm(base.IsZero(), base.Sign() < 0), checkLogarithm(x.IsZero(), x.Sign() < 0)); {
 	case base.IsNaN() || x.IsNaN():
 		return types.DecimalNaN(), nil
 	case err != nil:
@@ -203,9 +209,11 @@ func finitePower(base, exponent types.Decimal) (types.Decimal, error) {
 	}
 	ln, lnWeight := estimateLn(base)
 	if ln != 0 {
-		ln *= exponent.Float64()
+		// The weight is cut to an integer, so near a power of ten it matters that the estimate is as rough as PostgreSQL's.
+		unit := math.Pow10(min(8-lnWeight, 300))
+		ln = math.Round(math.Round(ln*unit)*exponent.Float64()) / unit
 	}
-	weight := ln * math.Log10E
+	weight := ln * roughLog10E
 	switch limit := maxExpArgument + 20.0; {
 	case weight > types.MaxDecimalIntDigits+1 || !whole && ln > limit:
 		return base, types.ErrDecimalOverflow

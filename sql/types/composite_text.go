@@ -180,8 +180,8 @@ func (p *arrayParser) braces(depth int) ([]Dim, error) {
 	if depth > MaxDims {
 		return nil, tooManyDims(depth)
 	}
-	if p.take('}') {
-		return []Dim{{Lower: 1}}, nil
+	if depth == 1 && p.take('}') {
+		return nil, nil
 	}
 	var inner []Dim
 	for count := int32(1); ; count++ {

@@ -2,7 +2,6 @@ package types
 
 import (
 	"encoding/hex"
-	"errors"
 	"math"
 	"strconv"
 	"strings"
@@ -159,15 +158,16 @@ func (t Type) IntRange() (least, greatest int64) {
 }
 
 func parseInt(t Type, text string) (Value, error) {
-	n, err := strconv.ParseInt(trimSpace(text), 10, 64)
+	s := trimSpace(text)
+	n, rest, err := cutInt(s, 64)
 	if t.OID == OIDOid && n < 0 && n >= math.MinInt32 {
 		n = int64(uint32(n))
 	}
 	switch least, greatest := t.IntRange(); {
-	case errors.Is(err, strconv.ErrSyntax):
-		return Value{}, invalidInput(t, text)
 	case err != nil || n < least || n > greatest:
 		return Value{}, pgerror.New(pgerror.NumericValueOutOfRange, `value "%s" is out of range for type %s`, text, t)
+	case s == "" || rest != "":
+		return Value{}, invalidInput(t, text)
 	}
 	return IntValue(n), nil
 }
