@@ -83,6 +83,8 @@ type Column struct {
 	Identity  Identity `json:",omitzero"`
 	// Sequences lists those that Default names.
 	Sequences []OID `json:",omitzero"`
+	// InFile is the name of a foreign table's column in its files.
+	InFile string `json:",omitzero"`
 	// Missing is the value in rows older than the column, in its binary form. Nil is NULL.
 	Missing []byte  `json:",omitzero"`
 	ACL     []Grant `json:",omitzero"`
@@ -200,6 +202,16 @@ type Query struct {
 	Uses []Use `json:",omitzero"`
 	// Sequences lists those that SQL names in calls.
 	Sequences []OID `json:",omitzero"`
+}
+
+// Use returns what a name in the query means, or nil.
+func (q *Query) Use(qualifier, name string) *Use {
+	for i, use := range q.Uses {
+		if use.Qualifier == qualifier && use.Name == name {
+			return &q.Uses[i]
+		}
+	}
+	return nil
 }
 
 // Use is a relation that a view names.

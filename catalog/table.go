@@ -30,6 +30,18 @@ type Table struct {
 // View returns the rows of a Stored table, once its statement has begun.
 func (t *Table) View() *table.View { return t.statement.store.View(t.Stored) }
 
+// Open returns a relation that the view t reads, or nil if its file is gone.
+func (t *Table) Open(ctx context.Context, use *Use) (*Table, error) {
+	if use.Relation == 0 {
+		return t.statement.Open(ctx, use.Schema, use.Name, table.AccessShare)
+	}
+	r, err := t.statement.Lock(ctx, use.Relation, table.AccessShare)
+	if r == nil {
+		return nil, err
+	}
+	return t.statement.Table(ctx, r)
+}
+
 // Table returns a relation with its rows. The caller has locked one that is stored.
 func (s *Statement) Table(ctx context.Context, r *Relation) (_ *Table, err error) {
 	c := s.tx.catalog
@@ -39,7 +51,9 @@ func (s *Statement) Table(ctx context.Context, r *Relation) (_ *Table, err error
 		s.needsData = true
 		t.Source = storedSource{t}
 		t.Stored, err = c.Descriptor(r)
-	case KindForeign, KindFile:
+	case KindFile:
+		t.Source, err = c.openPath(ctx, r.Path)
+	case KindForeign:
 		t.Source, err = c.parquet.Open(ctx, []string{r.Path})
 	case KindSequence:
 		t.Source, err = c.sequenceSource(r)

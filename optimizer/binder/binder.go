@@ -96,6 +96,10 @@ type binder struct {
 	volatileCalls int
 	// barriers lists the constructs around the current position through which a query may not recurse.
 	barriers []string
+	// views lists those being expanded, outermost first.
+	views []*catalog.Table
+	// definition is not nil while DDL binds what it will store.
+	definition *definition
 }
 
 func newBinder(ctx context.Context, opts Options) *binder {

@@ -112,6 +112,7 @@ func (b *binder) giveType(o operand, to types.Type) (*expr.Expr, error) {
 	if err != nil {
 		return nil, placed(err, o.location())
 	}
+	b.fixLiteral(o.node, to, v)
 	return expr.Const(to, v), nil
 }
 

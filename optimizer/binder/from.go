@@ -135,7 +135,7 @@ func (l *level) namedRelation(v *pg_query.RangeVar) (fromItem, error) {
 		return fromItem{}, errorAt(v.Location, pgerror.FeatureNotSupported,
 			`cross-database references are not implemented: "%s"`, strings.Join(parts, "."))
 	}
-	table, err := l.opts.Catalog.Table(l.ctx, v.Schemaname, v.Relname)
+	table, use, err := l.findTable(v)
 	if err != nil {
 		return fromItem{}, placed(err, v.Location)
 	}
@@ -143,7 +143,7 @@ func (l *level) namedRelation(v *pg_query.RangeVar) (fromItem, error) {
 		return fromItem{}, errorAt(v.Location, pgerror.UndefinedTable,
 			`relation "%s" does not exist`, strings.Join(parts[max(len(parts)-2, 0):], "."))
 	}
-	return l.scanTable(table, v.Relname, v.Alias)
+	return l.tableItem(table, use, v)
 }
 
 func (l *level) scanTable(table *catalog.Table, name string, alias *pg_query.Alias) (fromItem, error) {
@@ -159,6 +159,9 @@ func (l *level) scanTable(table *catalog.Table, name string, alias *pg_query.Ali
 		r.columns[i] = column{name: c.Name, value: ref, anyCase: true}
 		if table.OID != 0 {
 			r.columns[i].table, r.columns[i].attribute = table.OID, int16(i+1)
+		}
+		if table.Stored != nil {
+			r.columns[i].attribute, r.columns[i].anyCase = table.Relation.Columns[i].ID, false
 		}
 	}
 	return l.item(scan, r, alias)

@@ -173,6 +173,8 @@ func usingColumn(r *relation, name, side string) (int, error) {
 }
 
 func (l *level) mergeColumn(kind plan.JoinKind, left, right column) (column, error) {
+	l.noteRead(left)
+	l.noteRead(right)
 	values, t, err := l.unify("JOIN/USING", []operand{{Expr: left.value}, {Expr: right.value}})
 	if err != nil {
 		return column{}, err

@@ -52,6 +52,9 @@ func (l *level) wholeRow(src source, location int32) (column, error) {
 	if src.scalar {
 		return l.read(src, column{name: src.name, value: src.columns[0].value}, location), nil
 	}
+	for _, c := range src.columns {
+		l.noteRead(c)
+	}
 	row, err := l.record(src.columns)
 	if err != nil {
 		return column{}, placed(err, location)

@@ -25,6 +25,8 @@ type Session struct {
 	prepared map[string]*prepared
 	portals  map[string]*portal
 
+	sequences sequenceValues
+
 	// clock ticks whenever a portal is made, a command starts or a transaction ends.
 	clock uint64
 	// requestTime is when the current call of the session began.

@@ -139,6 +139,7 @@ type Env interface {
 	// SearchPath returns the schemas of the search path that exist.
 	SearchPath() []string
 	BackendPID() int32
+	Sequences() Sequences
 }
 
 // Match is a function as chosen for a call.
