@@ -28,6 +28,8 @@ type aggregation struct {
 	size     *atomic.Int64
 	overflow []*partitions
 	depth    int
+	// known, if not nil, holds what was found without reading.
+	known *grouper
 }
 
 type aggregateCall struct {
@@ -59,7 +61,14 @@ func (r *run) aggregate(n *plan.Aggregate, cols []expr.ColID) (flow, error) {
 	for i := range all {
 		all[i] = i
 	}
-	flows, err := r.newAggregation(n, n.Keys, [][]int{all}, n.Calls).over(n.Input)
+	a := r.newAggregation(n, n.Keys, [][]int{all}, n.Calls)
+	var flows []flow
+	var err error
+	if scan, ok := n.Input.(*plan.Scan); ok && n.FromZones {
+		flows, err = a.overZones(scan)
+	} else {
+		flows, err = a.over(n.Input)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +132,9 @@ func (a *aggregation) group(input flow) ([]flow, error) {
 				groupers = append(groupers, w.groupers[s])
 			}
 		}
-		if groupers == nil {
+		if a.known != nil {
+			groupers = append(groupers, a.known)
+		} else if groupers == nil {
 			groupers = append(groupers, a.newGrouper(set))
 		}
 		if flows[s], err = a.finish(groupers, a.overflow[s]); err != nil {

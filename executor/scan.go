@@ -6,7 +6,6 @@ import (
 	"github.com/winnowdb/winnow/filters"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
-	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/storage"
 )
 
@@ -44,6 +43,15 @@ type scanTask struct {
 }
 
 func (r *run) scan(n *plan.Scan, cols []expr.ColID) (flow, error) {
+	s, units, err := r.newScan(n, cols)
+	if err != nil {
+		return nil, err
+	}
+	return s.read(units), nil
+}
+
+// newScan prepares to read cols, and lists the units of the parts that may match.
+func (r *run) newScan(n *plan.Scan, cols []expr.ColID) (*scan, []storage.Unit, error) {
 	s := &scan{r: r, node: n}
 	s.addConditions()
 	set := expr.SetOf(cols...)
@@ -59,19 +67,23 @@ func (r *run) scan(n *plan.Scan, cols []expr.ColID) (flow, error) {
 		s.conds[i].slots = positions(s.cols, listOf(s.conds[i].expr.Columns()))
 	}
 	units, err := s.listUnits()
-	if err != nil {
-		return nil, err
-	}
 	s.record(func(a *plan.Actual) { a.UnitsTotal += int64(len(units)) })
-	if n.Order != nil {
+	return s, units, err
+}
+
+func (s *scan) read(units []storage.Unit) flow {
+	if s.node.Order != nil {
 		s.orderUnits(units)
+	}
+	if s.node.Top > 0 {
+		s.proveBound(units)
 	}
 	for _, unit := range units {
 		for start := 0; start < unit.Rows(); start += maxTaskRows {
 			s.tasks = append(s.tasks, scanTask{unit, start, min(start+maxTaskRows, unit.Rows())})
 		}
 	}
-	return single(&stage{tasks: len(s.tasks), newCursor: s.newCursor}), nil
+	return single(&stage{tasks: len(s.tasks), newCursor: s.newCursor})
 }
 
 func (s *scan) record(update func(*plan.Actual)) {
@@ -114,11 +126,7 @@ func (s *scan) addConditions() {
 // zones adapts a part's or a unit's zones to column ids.
 func (s *scan) zones(zone func(column int) filters.Zone) filters.Zones {
 	return filters.Zones{Env: s.r.Env, Of: func(id expr.ColID) filters.Zone {
-		position := s.node.Positions[slices.Index(s.node.Cols, id)]
-		if position == storage.RowID {
-			return filters.Zone{}
-		}
-		return zone(position)
+		return zone(s.node.Positions[slices.Index(s.node.Cols, id)])
 	}}
 }
 
@@ -151,35 +159,6 @@ func (s *scan) listUnits() ([]storage.Unit, error) {
 		return err
 	})
 	return slices.Concat(units...), err
-}
-
-// orderUnits puts first the units whose best possible value is best, and before those the ones that prove nothing.
-func (s *scan) orderUnits(units []storage.Unit) {
-	key := s.node.Order
-	order := s.r.orderOf(*key)
-	type ranked struct {
-		unit  storage.Unit
-		best  types.Value
-		known bool
-	}
-	ranks := make([]ranked, len(units))
-	for i, unit := range units {
-		ranks[i].unit = unit
-		ranks[i].best, ranks[i].known = order.Best(s.zones(unit.Zone).Of(key.Col))
-	}
-	slices.SortStableFunc(ranks, func(a, b ranked) int {
-		if !a.known || !b.known {
-			return b2i(a.known) - b2i(b.known)
-		}
-		return order.Compare(a.best, b.best)
-	})
-	for i := range ranks {
-		units[i] = ranks[i].unit
-	}
-}
-
-func (r *run) orderOf(key plan.SortKey) filters.Order {
-	return filters.Order{Type: r.meta.Column(key.Col).Type, Desc: key.Desc, NullsFirst: key.NullsFirst}
 }
 
 // b2i compiles to a flag instruction, which keeps the loops that use it free of branches.

@@ -30,6 +30,7 @@ type Scratch struct {
 const (
 	// maxListed is the most values that are kept as a list, to be tested one by one against zones and files' Bloom filters.
 	maxListed = 64
+	maxSorted = 4096
 	// maxBoundBytes is the longest string kept as a bound.
 	maxBoundBytes = 1024
 	// bloomBitsPerKey lets about 1% of absent keys through, with four bits set in one word for each key.
@@ -44,6 +45,8 @@ type Keys struct {
 	// passNull is set for a null-safe key that is NULL on some build row.
 	passNull bool
 	list     []types.Value
+	// sorted holds sparse integers in order, if they are few enough, to be searched for a zone's range.
+	sorted []int64
 	bitmap   *Bitmap
 	bloom    []uint64
 }
@@ -66,6 +69,9 @@ func NewKeys(v *vector.Vector, nullSafe bool) *Keys {
 	}
 	if k.bitmap == nil {
 		k.fillBloom(v)
+		if v.Type.Layout() == types.LayoutInt && v.Len <= maxSorted {
+			k.sorted = slices.Sorted(slices.Values(v.Words))
+		}
 	}
 	return k
 }
@@ -160,6 +166,10 @@ func (k *Keys) Test(z Zone) Verdict {
 		return CannotMatch
 	case k.bitmap != nil && z.HasMin && z.HasMax && !k.bitmap.intersects(z.Min.Word, z.Max.Word):
 		return CannotMatch
+	case k.sorted != nil && z.HasMin && z.HasMax:
+		if at, _ := slices.BinarySearch(k.sorted, z.Min.Word); at == len(k.sorted) || k.sorted[at] > z.Max.Word {
+			return CannotMatch
+		}
 	case k.list != nil && !slices.ContainsFunc(k.list, func(v types.Value) bool { return z.Test(k.typ, expr.OpEq, v) != CannotMatch }):
 		return CannotMatch
 	}

@@ -34,6 +34,9 @@ type Scan struct {
 	Live []LiveTarget
 	// Order, if not nil, asks that the units most promising for it be visited first.
 	Order *SortKey
+	// Top, unless 0, says that all the rows reach a TopN of that many, whose bound is the last
+	// of Live. So row counts and zones may prove a bound before anything is read.
+	Top int64
 }
 
 // LiveTarget applies the live filter of that serial to an expression on a scan's columns, which cannot fail.
@@ -141,6 +144,9 @@ type Aggregate struct {
 	Input Node
 	Keys  []expr.ColID
 	Calls []AggregateCall
+	// FromZones says that Input is a Scan, there are no Keys, and Calls are count, min and max
+	// of its columns. Units whose zones hold the answer are then not read.
+	FromZones bool
 }
 
 // GroupingSets aggregates its input once for each set. It outputs Cols, SetIndex and Calls.

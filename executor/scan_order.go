@@ -1,0 +1,74 @@
+package executor
+
+import (
+	"slices"
+
+	"github.com/winnowdb/winnow/filters"
+	"github.com/winnowdb/winnow/optimizer/plan"
+	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/storage"
+)
+
+// orderUnits puts first the units whose best possible value is best, and before those the ones that prove nothing.
+func (s *scan) orderUnits(units []storage.Unit) {
+	key := s.node.Order
+	order := s.r.orderOf(*key)
+	type ranked struct {
+		unit  storage.Unit
+		best  types.Value
+		known bool
+	}
+	ranks := make([]ranked, len(units))
+	for i, unit := range units {
+		ranks[i].unit = unit
+		ranks[i].best, ranks[i].known = order.Best(s.zones(unit.Zone).Of(key.Col))
+	}
+	slices.SortStableFunc(ranks, func(a, b ranked) int {
+		if !a.known || !b.known {
+			return b2i(a.known) - b2i(b.known)
+		}
+		return order.Compare(a.best, b.best)
+	})
+	for i := range ranks {
+		units[i] = ranks[i].unit
+	}
+}
+
+func (r *run) orderOf(key plan.SortKey) filters.Order {
+	return filters.Order{Type: r.meta.Column(key.Col).Type, Desc: key.Desc, NullsFirst: key.NullsFirst}
+}
+
+// proveBound starts a TopN's bound at the best value that enough rows are known not to sort after, so
+// that no worker begins a unit that is not needed.
+func (s *scan) proveBound(units []storage.Unit) {
+	target := s.node.Live[len(s.node.Live)-1]
+	bound, ok := s.r.live[target.Serial].(*filters.Bound)
+	if !ok {
+		return
+	}
+	key, order := s.r.bind(target.Expr), s.r.orderOf(*s.node.Order)
+	order.Type = key.Type
+	type proof struct {
+		worst types.Value
+		rows  int64
+	}
+	var proofs []proof
+	for _, unit := range units {
+		z, rows := s.zones(unit.Zone).Zone(key), int64(unit.Rows())
+		if z.NullsKnown && !z.AllNull && !order.NullsFirst {
+			rows, z.Nulls = rows-z.Nulls, 0
+		}
+		// The zone of the row ids is exact only if no row is deleted.
+		if worst, known := order.Worst(z); known && unit.Zone(storage.RowID).Exact {
+			proofs = append(proofs, proof{worst, rows})
+		}
+	}
+	slices.SortFunc(proofs, func(a, b proof) int { return order.Compare(a.worst, b.worst) })
+	needed := s.node.Top
+	for _, p := range proofs {
+		if needed -= p.rows; needed <= 0 {
+			bound.Tighten(p.worst)
+			return
+		}
+	}
+}
