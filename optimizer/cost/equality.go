@@ -156,7 +156,7 @@ func (q *Equalities) LogSelectivity(inputs uint64) float64 {
 	var factors [64]float64
 	var corrected uint64
 	for _, c := range q.composite {
-		if inputs>>c.earlier&inputs>>c.later&1 != 0 {
+		if both := uint64(1)<<c.earlier | 1<<c.later; inputs&both == both {
 			factors[c.later], corrected = max(factors[c.later], c.factor), corrected|1<<c.later
 		}
 	}

@@ -276,7 +276,8 @@ func (e *Estimator) Width(n plan.Node) float64 {
 	return width
 }
 
-func (e *Estimator) weight(r *Relation, cols []expr.ColID) float64 {
+// Weight returns the summed Weight of some of r's columns.
+func (e *Estimator) Weight(r *Relation, cols []expr.ColID) float64 {
 	weight := 0.0
 	for _, id := range cols {
 		c, _ := r.column(id)
@@ -299,5 +300,8 @@ func Join(probe, build, output Side, hashed bool) float64 {
 
 // Grouping returns the cost of gathering rows into groups whose keys and results have that summed Weight.
 func Grouping(rows, groups, weight float64) float64 {
+	if groups <= 1 {
+		return rows * weight
+	}
 	return rows*(4+2*weight+28*min(1, groups/(4*cachedRows))) + groups*(buildRowCost+buildColumnCost*weight)
 }

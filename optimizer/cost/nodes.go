@@ -165,7 +165,7 @@ func (e *Estimator) join(n *plan.Join) *Relation {
 		e.addOpaque(r, n.Mark)
 	}
 	r.Floor = probe.Floor + build.Floor
-	r.Cost = probe.Cost + build.Cost + Join(Side{Rows: probe.Rows}, Side{build.Rows, e.weight(build, n.Right.Output())},
+	r.Cost = probe.Cost + build.Cost + Join(Side{Rows: probe.Rows}, Side{build.Rows, e.Weight(build, n.Right.Output())},
 		Side{r.Rows, float64(len(n.Output()))}, n.Hashed())
 	return r
 }
@@ -199,7 +199,7 @@ func (e *Estimator) Groups(r *Relation, keys []expr.ColID) float64 {
 
 func (e *Estimator) aggregate(in *Relation, keys []expr.ColID, calls int) *Relation {
 	groups := e.Groups(in, keys)
-	r := above(in, groups, Grouping(in.Rows, groups, e.weight(in, keys)+float64(calls)))
+	r := above(in, groups, Grouping(in.Rows, groups, e.Weight(in, keys)+float64(calls)))
 	source := &origin{rows: groups, kept: groups}
 	for _, id := range keys {
 		c := Scope{in}.Column(e.meta.Ref(id))

@@ -49,16 +49,23 @@ func (n *ProjectSet) Output() []expr.ColID {
 func (n *Join) Inputs() []Node { return []Node{n.Left, n.Right} }
 
 // Output implements Node.
-func (n *Join) Output() []expr.ColID {
-	switch n.Kind {
-	case SemiJoin, AntiJoin:
-		return n.Left.Output()
-	case RightSemiJoin, RightAntiJoin:
-		return n.Right.Output()
-	case MarkJoin:
-		return append(slices.Clip(n.Left.Output()), n.Mark)
+func (n *Join) Output() []expr.ColID { return appendOutput(nil, n) }
+
+// appendOutput keeps the work for a tree of joins linear.
+func appendOutput(cols []expr.ColID, n Node) []expr.ColID {
+	j, ok := n.(*Join)
+	if !ok {
+		return append(cols, n.Output()...)
 	}
-	return slices.Concat(n.Left.Output(), n.Right.Output())
+	switch j.Kind {
+	case SemiJoin, AntiJoin:
+		return appendOutput(cols, j.Left)
+	case RightSemiJoin, RightAntiJoin:
+		return appendOutput(cols, j.Right)
+	case MarkJoin:
+		return append(appendOutput(cols, j.Left), j.Mark)
+	}
+	return appendOutput(appendOutput(cols, j.Left), j.Right)
 }
 
 // Inputs implements Node.

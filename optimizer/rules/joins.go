@@ -309,28 +309,45 @@ func (r *region) tested(t *joinorder.Tree, p predicate) bool {
 }
 
 // equalities returns one for each class that has members on both sides of t. Those within a side are equal already.
+// It prefers two leaves that share other classes, whose columns may form one key, and then what was written.
 func (r *region) equalities(t *joinorder.Tree) []*expr.Expr {
+	crossing := keep(r.classes, func(class []member) bool {
+		return leavesIn(class)&t.Left.Leaves != 0 && leavesIn(class)&t.Right.Leaves != 0
+	})
 	var conds []*expr.Expr
-	for _, class := range r.classes {
-		var implied, written *expr.Expr
-		for _, a := range class {
-			for _, b := range class {
-				if written != nil || !t.Left.Leaves.Has(a.leaf) || !t.Right.Leaves.Has(b.leaf) {
-					continue
+	for _, class := range crossing {
+		var best *expr.Expr
+		bestScore := 0
+		for _, a := range keep(class, func(m member) bool { return t.Left.Leaves.Has(m.leaf) }) {
+			for _, b := range keep(class, func(m member) bool { return t.Right.Leaves.Has(m.leaf) }) {
+				equality, pair := expr.Predicate(expr.OpEq, a.value, b.value), joinorder.Only(a.leaf)|joinorder.Only(b.leaf)
+				score := 0
+				for _, other := range crossing {
+					if leavesIn(other).Covers(pair) {
+						score += 2
+					}
 				}
-				if implied = expr.Predicate(expr.OpEq, a.value, b.value); len(class) == 2 || hasCondition(r.conds, implied) {
-					written = implied
+				if score+1 > bestScore && hasCondition(r.conds, equality) {
+					score++
+				}
+				if score > bestScore {
+					best, bestScore = equality, score
 				}
 			}
 		}
-		if implied != nil {
-			conds = append(conds, implied)
-			if written == nil {
-				r.fire(transitiveEqualities)
-			}
+		if conds = append(conds, best); bestScore%2 == 0 {
+			r.fire(transitiveEqualities)
 		}
 	}
 	return conds
+}
+
+func leavesIn(class []member) joinorder.Set {
+	var leaves joinorder.Set
+	for _, m := range class {
+		leaves |= joinorder.Only(m.leaf)
+	}
+	return leaves
 }
 
 // finish adds the conditions that wait for all the joins.

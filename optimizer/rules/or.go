@@ -13,7 +13,7 @@ func (p *planner) factorOr(e *expr.Expr) *expr.Expr {
 		return e
 	}
 	common := keep(expr.Conjuncts(e.Args[0]), func(c *expr.Expr) bool {
-		return all(e.Args[1:], func(arm *expr.Expr) bool { return hasCondition(expr.Conjuncts(arm), c) }) && movable(c)
+		return c.Op != expr.OpConst && all(e.Args[1:], func(arm *expr.Expr) bool { return hasCondition(expr.Conjuncts(arm), c) }) && movable(c)
 	})
 	if len(common) == 0 || e.Volatile() {
 		return e

@@ -78,6 +78,9 @@ func (r *pruner) pruneNode(n plan.Node, needed expr.ColSet) plan.Node {
 		below = needed.Clone()
 	}
 	addReads(trimmed, &below)
+	if project, ok := trimmed.(*plan.Project); ok {
+		return plan.WithInputs(project, r.pruneNode(project.Input, below))
+	}
 	return plan.MapInputs(trimmed, func(in plan.Node) plan.Node { return r.prune(in, below) })
 }
 
@@ -89,11 +92,30 @@ func idleInput(n plan.Node, needed expr.ColSet) plan.Node {
 			return n.Input
 		}
 	case *plan.Join:
-		if n.Kind == plan.MarkJoin && !needed.Has(n.Mark) && !volatileHere(n) && !plan.Volatile(n.Right) {
+		if keepsEachLeftRowOnce(n) && !needed.Has(n.Mark) && !slices.ContainsFunc(n.Right.Output(), needed.Has) &&
+			!volatileHere(n) && !plan.Volatile(n.Right) {
 			return n.Left
 		}
 	}
 	return nil
+}
+
+func keepsEachLeftRowOnce(j *plan.Join) bool {
+	if j.Kind != plan.LeftJoin {
+		return j.Kind == plan.MarkJoin || j.Kind == plan.SingleJoin
+	}
+	groups, ok := j.Right.(*plan.Aggregate)
+	if !ok {
+		return atMostOneRow(j.Right)
+	}
+	var equated expr.ColSet
+	left, right := outputs(j.Left), outputs(j.Right)
+	for _, cond := range j.Conds {
+		if key, ok := equatedSides(cond, left, right); ok && key.Right.Op == expr.OpColumn {
+			equated.Add(key.Right.Col)
+		}
+	}
+	return all(groups.Keys, equated.Has)
 }
 
 // trim returns n without those of its own columns that are not needed.
@@ -172,6 +194,9 @@ func (r *pruner) pruneWith(n *plan.With, needed expr.ColSet) plan.Node {
 	with := *n
 	r.wanted[n.Serial] = nil
 	with.Body = r.prune(n.Body, needed)
+	if countScans(with.Body, n.Serial) == 0 {
+		return with.Body
+	}
 	with.DefCols = mapEach(r.wanted[n.Serial], func(position int) expr.ColID { return n.DefCols[position] })
 	with.Def = r.prune(n.Def, expr.SetOf(with.DefCols...))
 	return &with

@@ -61,6 +61,7 @@ const (
 	joinOrder
 	sampleEstimates
 	buildSide
+	eagerAggregation
 	zoneMapPruning
 	runtimeFilters
 	ruleCount
@@ -87,6 +88,7 @@ var registry = [ruleCount]Rule{
 	joinOrder:            {"join_order", OnByDefault, "Orders joins by estimated cost."},
 	sampleEstimates:      {"sample_estimates", OnByDefault, "Estimates filters by running them on a sample of the table."},
 	buildSide:            {"build_side", OnByDefault, "Builds the hash table of a join on the cheaper side."},
+	eagerAggregation:     {"eager_aggregation", OnByDefault, "Groups rows before a join as well as after it, where that leaves far fewer to join."},
 	zoneMapPruning:       {"zone_map_pruning", OnByDefault, "Skips files, row groups and pages whose bounds rule out a filter."},
 	runtimeFilters:       {"runtime_filters", OnByDefault, "Sends the keys of a hash join's build side to the scans on its probe side."},
 }

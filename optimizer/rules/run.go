@@ -62,6 +62,7 @@ func (p *planner) steps() []pass {
 		p.when(mergeProjections, everywhere(eachNode(p.mergeProjections))),
 
 		p.planJoins,
+		p.when(eagerAggregation, everywhere(eachNode(p.aggregateEagerly))),
 		everywhere(eachNode(p.implement)),
 		p.when(runtimeFilters, everywhere(p.placeRuntimeFilters)),
 		p.when(pruneColumns, p.narrowColumns),

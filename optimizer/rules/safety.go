@@ -32,7 +32,14 @@ func isUnboundedArithmetic(call *expr.Expr) bool {
 	if call.Func.Kind == function.Cast {
 		return isInteger(call.Args[0].Type)
 	}
-	return call.Func.Kind == function.Operator && slices.Contains([]string{"+", "-", "*"}, call.Func.Name)
+	if call.Func.Kind != function.Operator {
+		return false
+	}
+	if call.Func.Name == "/" {
+		divisor := call.Args[1]
+		return divisor.Op == expr.OpConst && divisor.Value.Decimal().Cmp(types.NewDecimal(0, 0)) != 0
+	}
+	return slices.Contains([]string{"+", "-", "*"}, call.Func.Name)
 }
 
 func isInteger(t types.Type) bool {

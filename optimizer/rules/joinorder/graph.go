@@ -115,9 +115,6 @@ func (t *Tree) SameOrder(u *Tree) bool {
 	return t.Left.SameOrder(u.Left) && t.Right.SameOrder(u.Right) || t.Left.SameOrder(u.Right) && t.Right.SameOrder(u.Left)
 }
 
-// Cost returns the estimated cost of a tree that was chosen by cost.
-func (t *Tree) Cost() float64 { return t.cost }
-
 // search is the state of one ordering.
 type search struct {
 	*Graph
