@@ -44,7 +44,7 @@ func (b *block) load(f *file, data []byte, offset int64) *fault {
 		if n := x.Width(record); n != f.width {
 			if n < f.required || n > f.width && !allEmpty(x, first+uint32(f.width), first+uint32(n), f.dialect.Quote) {
 				return malformed(offset+int64(x.Offset(record)), widthHint,
-					"the row has %d fields and the table %d: %s", n, f.width, excerpt(x.Record(record)))
+					"expected %d fields, found %d: %s", f.width, n, excerpt(x.Record(record)))
 			}
 			b.short = b.short || n < f.width
 		}
@@ -58,7 +58,7 @@ func (b *block) checkReturns() *fault {
 	data := b.index.Data
 	for _, at := range b.index.Strays {
 		next := int(at) + 1
-		if next < len(data) && data[next] != '\n' && data[next] != '\r' && (b.file.dialect.End == '\n' || at > 0 && data[at-1] != '\r') {
+		if next < len(data) && data[next] != '\n' && data[next] != '\r' {
 			return malformed(b.offset+int64(at), "End all lines in one way, and quote the values that hold line breaks.",
 				"the line holds a line break of another kind than the first line's")
 		}
@@ -118,7 +118,7 @@ func (b *block) cells(text *vector.Vector, firsts []uint32, column int) *fault {
 		b.index.Column(text, firsts, column)
 	}
 	data, f := b.index.Data, b.file
-	if f.trimmed || len(b.index.Strays) > 0 && (column == 0 || column >= f.required-1) {
+	if f.trimmed || len(b.index.Strays) > 0 && column >= f.required-1 {
 		for i, span := range text.Words {
 			start, end := int(uint32(span)), int(uint32(span))+int(span>>32)
 			for start < end && f.sheds(data[end-1]) {

@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"cmp"
 	"math/bits"
 
 	"github.com/winnowdb/winnow/sql/pgerror"
@@ -23,6 +24,8 @@ type reading struct {
 	order   dateOrder
 	// unclearNumber and unclearDate say that mark or order is a mere guess, which must not be acted on.
 	unclearNumber, unclearDate bool
+	// guessedMark and guessedOrder say the same of a text column, whose values the survey stopped looking at.
+	guessedMark, guessedOrder bool
 }
 
 // evidence is what the columns of a file prove of its writer's habits.
@@ -48,6 +51,11 @@ func (f *file) evidence() (e evidence) {
 func (f *file) read(column int, e evidence, o *options) reading {
 	p := &f.profiles[column]
 	r := reading{column: column, profile: p, mark: '.', order: dayFirst}
+	if p.kinds&kindText != 0 {
+		r.mark, r.order = cmp.Or(o.decimal, r.mark), cmp.Or(o.order, r.order)
+		r.guessedMark, r.guessedOrder = o.decimal == 0, o.order == 0
+		return r
+	}
 	semicolons := f.dialect.Delimiter == ';'
 	switch k := p.kinds; {
 	case o.decimal != 0:
@@ -108,8 +116,10 @@ func (r *reading) numberType() types.Type {
 		scales, ruledOut = p.scales[1], notDecimalComma
 	}
 	switch {
-	case k&ruledOut != 0, k&hasUsualSign == 0, k&hasSpaces != 0 && scales == 1:
+	case k&ruledOut != 0, k&hasUsualSign == 0, k&likeCode != 0 && scales == 1:
 		return types.Text
+	case k&hasExponent != 0 && p.wholeDigits > safeDigits:
+		return types.Numeric
 	case k&hasExponent != 0:
 		return types.Float8
 	case scales == 1 && k&(beyondBigint|notFinite) == 0:
@@ -173,12 +183,12 @@ func (r *reading) check(name string, t types.Type) error {
 	switch p := r.profile; {
 	case isNumber(t) && r.unclearNumber:
 		return &fault{p.number.offset, pgerror.New(pgerror.InvalidTextRepresentation,
-			"number %q in column %q is ambiguous: its mark may set off decimals or thousands, and no other value tells which", p.number.text, name).
-			WithHint("Give read_csv the option decimal => '.' or decimal => ','.")}
+			"number %q in column %q is ambiguous: its mark may set off decimals or thousands, and no other value tells which; "+
+				"give read_csv the option decimal => '.' or decimal => ','", p.number.text, name)}
 	case isDate(t) && r.unclearDate:
 		return &fault{p.date.offset, pgerror.New(pgerror.InvalidDatetimeFormat,
-			"date %q in column %q is ambiguous: the day or the month may come first, and no other value tells which", p.date.text, name).
-			WithHint("Give read_csv the option date_order => 'DMY' or date_order => 'MDY'.")}
+			"date %q in column %q is ambiguous: the day or the month may come first, and no other value tells which; "+
+				"give read_csv the option date_order => 'DMY' or date_order => 'MDY'", p.date.text, name)}
 	}
 	return nil
 }

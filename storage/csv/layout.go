@@ -228,8 +228,8 @@ func (f *file) findDelimiter(sample []byte, whole bool) error {
 	case len(found) == 0:
 		f.dialect.Delimiter = ','
 	case len(found) > 1 && slices.Equal(found[0].score, found[1].score):
-		return pgerror.New(pgerror.BadCopyFileFormat, "the separator is ambiguous: %q and %q both split the rows evenly", found[0].delimiter, found[1].delimiter).
-			WithHint("Give delimiter => %q or delimiter => %q.", found[0].delimiter, found[1].delimiter)
+		return pgerror.New(pgerror.BadCopyFileFormat, "the separator is ambiguous: %q and %q both split the rows evenly; "+
+			"give read_csv the option delimiter => %[1]q or delimiter => %[2]q", found[0].delimiter, found[1].delimiter)
 	default:
 		f.dialect.Delimiter = found[0].delimiter
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"strconv"
 	"unicode/utf8"
+
+	"golang.org/x/text/width"
 )
 
 // decimalMarks is in the order of a profile's scales.
@@ -44,6 +46,9 @@ func (p *profile) observeNumber(cell []byte, offset int64) bool {
 // likely codes: with leading zeros, or with a plus and the length of a telephone number.
 func respellNumber(dst, cell []byte, mark byte) (_ []byte, n number, ok bool) {
 	start := len(dst)
+	if cell[len(cell)-1] >= utf8.RuneSelf {
+		cell = width.Fold.Bytes(cell)
+	}
 	body, sign := cutSign(cell, &n)
 	if sign == '-' {
 		dst = append(dst, '-')
@@ -73,9 +78,11 @@ func respellNumber(dst, cell []byte, mark byte) (_ []byte, n number, ok bool) {
 	case len(body) > 0:
 		n.kinds |= hasExponent
 		dst = append(dst, body...)
-		// Without a sign or decimals, 1E5 is as likely a code.
-		if body[0]|0x20 != 'e' || len(body) < 2 || n.scale == 0 && body[1] != '+' && body[1] != '-' {
+		if body[0]|0x20 != 'e' || len(body) < 2 || bytes.IndexByte(body, '_') >= 0 {
 			return dst, n, false
+		}
+		if n.scale == 0 && body[1]-'0' <= 9 && (body[0] == 'E' || n.wholeDigits > 1) {
+			n.kinds |= likeCode
 		}
 		_, err := strconv.ParseFloat(string(dst[start:]), 64)
 		return dst, n, err == nil
@@ -138,7 +145,7 @@ func markKind(mark rune) kind {
 	case ',':
 		return hasComma
 	case ' ':
-		return hasSpaces
+		return likeCode
 	}
 	return 0
 }

@@ -32,7 +32,8 @@ const (
 	hasPoint
 	hasComma
 	hasExponent
-	hasSpaces
+	// likeCode is a number such as 12E3 or 123 456, which is taken for one only among numbers with decimals.
+	likeCode
 	// hasUsualSign is a number that is neither in brackets nor followed by its minus.
 	hasUsualSign
 	beyondBigint

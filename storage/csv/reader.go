@@ -106,7 +106,7 @@ func (r *reader) convert(s *slot, start, n int, rows []uint32) error {
 		text = &s.respelled
 		if row, ok := how.respell(text, &s.cells, c.Type, format); !ok {
 			return &fault{r.block.offsetOf(&s.cells, row), pgerror.New(pgerror.InvalidTextRepresentation,
-				"column %q: %s is not spelled as the options or the column's other values are", c.Name, excerpt(s.cells.Bytes(row)))}
+				"column %q: %s needs the option date_order or decimal, or contradicts it", c.Name, excerpt(s.cells.Bytes(row)))}
 		}
 	default:
 		markEmpty(text)
@@ -162,10 +162,11 @@ func (r *reading) respell(dst, cells *vector.Vector, t types.Type, f *format) (r
 		case t.OID == types.OIDTime:
 			plain, _, ok = respellClock(dst.Tail(), cell)
 		}
+		if dates && (!ok || r.guessedOrder) && otherOrder.Match(cell) ||
+			numbers && (!ok && r.mark == ',' && bytes.IndexByte(cell, '.') >= 0 || r.guessedMark && bytes.IndexByte(cell, ',') >= 0) {
+			return i, false
+		}
 		if !ok {
-			if dates && otherOrder.Match(cell) || numbers && r.mark == ',' && bytes.IndexByte(cell, '.') >= 0 {
-				return i, false
-			}
 			plain = append(dst.Tail(), cell...)
 		}
 		dst.SetTail(i, plain)

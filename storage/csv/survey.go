@@ -203,8 +203,9 @@ func (f *file) checkTotal(ctx context.Context, text files.File) error {
 				return nil
 			}
 		}
-		return malformed(b.offsetOf(&cells, last), "Give skip_last => 1 to leave it out, or skip_last => 0 to keep it as data.",
-			"the last row is ambiguous: it is labelled %s, so it may be a total of the rows above", excerpt(label))
+		return &fault{b.offsetOf(&cells, last), pgerror.New(pgerror.BadCopyFileFormat,
+			"the last row is ambiguous: it is labelled %s, so it may be a total of the rows above; "+
+				"give read_csv the option skip_last => 1 to leave it out, or skip_last => 0 to keep it", excerpt(label))}
 	}
 	return nil
 }
