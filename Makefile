@@ -1,5 +1,6 @@
 # make run          start the server on a generated sample
 # make test         run the tests
+# make test-clients run real clients against Winnow and PostgreSQL 15; needs server/clients/packages.txt
 # make lint         check formatting, go vet and golangci-lint
 # make bench        time TPC-H beside DuckDB; SCALE=10, SUITES=tpcds and BENCHFLAGS change it
 # make conformance  count the sqllogictest records that pass; CORPUS=DIR and URL=postgres://... change it
@@ -13,7 +14,7 @@ CORPUS ?= testdata/logic
 LINT_VERSION := 2.12.2
 LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 
-.PHONY: build run test lint bench conformance clean
+.PHONY: build run test test-clients lint bench conformance clean
 
 build:
 	go build -o winnow .
@@ -33,10 +34,13 @@ run: build sample
 test:
 	go test ./...
 
+test-clients:
+	go test -tags clients -count=1 ./server/clients
+
 lint: $(LINT)
 	@files=$$(gofmt -l .) && [ -z "$$files" ] || { echo "gofmt would change: $$files"; exit 1; }
-	go vet ./...
-	$(LINT) run
+	go vet -tags clients ./...
+	$(LINT) run --build-tags clients
 	cd bench && go vet ./... && $(LINT) run
 
 # micromamba fetches in seconds what takes minutes to compile.
