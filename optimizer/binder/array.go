@@ -108,7 +108,8 @@ func (l *level) subscript(base operand, items []*pg_query.A_Indices) (*expr.Expr
 	}
 	name, t, args := "array_subscript", elem, []*expr.Expr{base.Expr}
 	if isSlice {
-		name, t = "array_slice", base.Type
+		name = "array_slice"
+		t, _ = types.ArrayOf(elem)
 	}
 	for _, item := range items {
 		omitted := math.MinInt32

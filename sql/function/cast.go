@@ -114,6 +114,7 @@ func findConversion(from, to types.Type) conversion {
 	case from == to:
 		return conversion{newRelabel(from, to), Implicit}
 	case !types.Known(from.OID) || !types.Known(to.OID) || to == types.Unknown:
+	case fromArray && to.IsVector():
 	case fromArray && toArray:
 		if c := findConversion(fromElem, toElem); c.Func != nil {
 			return conversion{arrayCast(from, to, c.Func), c.context}

@@ -47,14 +47,16 @@ func init() {
 	unsigned := pure1(func(n int64) int64 { return int64(uint32(n)) })
 	addCast(types.Int2, types.Oid, Implicit, unsigned)
 	addCast(types.Int4, types.Oid, Implicit, unsigned)
-	addCast(types.Int8, types.Oid, Implicit, try1(func(n int64) (int64, error) {
-		if n != int64(uint32(n)) {
-			return 0, pgerror.New(pgerror.NumericValueOutOfRange, "OID out of range")
-		}
-		return n, nil
-	})).monotone()
+	addCast(types.Int8, types.Oid, Implicit, try1(bigintToOID)).monotone()
 	addCast(types.Oid, types.Int4, Assignment, pure1(func(n int64) int64 { return int64(int32(n)) }))
 	addRelabel(types.Oid, types.Int8, Assignment)
+}
+
+func bigintToOID(n int64) (int64, error) {
+	if n != int64(uint32(n)) {
+		return 0, pgerror.New(pgerror.NumericValueOutOfRange, "OID out of range")
+	}
+	return n, nil
 }
 
 func outOfRange(t types.Type) error {

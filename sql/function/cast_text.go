@@ -63,7 +63,7 @@ func followsStyle(t types.Type) bool {
 	if elem, ok := t.Elem(); ok {
 		t = elem
 	}
-	return categoryOf(t) == 'D' || t.Layout() == types.LayoutFloat || t.OID == types.OIDRecord
+	return categoryOf(t) == 'D' || t.Layout() == types.LayoutFloat || t.OID == types.OIDRecord || t.IsReg()
 }
 
 func inputCast(from, to types.Type) *Func {

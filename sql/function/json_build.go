@@ -81,7 +81,7 @@ func (w jsonWriter) append(dst []byte, t types.Type, v types.Value) []byte {
 	}
 	text := w.scalarText(t, v)
 	// NaN and the infinities end in a letter, and are written as strings.
-	if t.OID == types.OIDBool || categoryOf(t) == 'N' && t.OID != types.OIDOid && isASCIIDigit(rune(text[len(text)-1])) {
+	if t.OID == types.OIDBool || categoryOf(t) == 'N' && t.OID != types.OIDOid && !t.IsReg() && isASCIIDigit(rune(text[len(text)-1])) {
 		return append(dst, text...)
 	}
 	return jsonb.AppendString(dst, text)

@@ -34,6 +34,10 @@ func categoryOf(t types.Type) category {
 	switch {
 	case isPseudo(t):
 		return 'P'
+	case t.IsReg():
+		return 'N'
+	case t.OID == types.OIDNodeTree:
+		return 'Z'
 	case isArray(t):
 		return 'A'
 	}
@@ -102,7 +106,7 @@ var comparisons = func() (signatures []*Func) {
 	families := [][]types.Type{
 		{types.Int2, types.Int4, types.Int8}, {types.Float4, types.Float8}, {types.Text, types.Name}, instants,
 		{types.Numeric}, {types.Oid}, {types.Bool}, {types.Bpchar}, {types.Char}, {types.Bytea}, {types.UUID},
-		{types.Time}, {types.TimeTZ}, {types.Interval}, {types.JSONB}, {types.Record}, {anyArray},
+		{types.Time}, {types.TimeTZ}, {types.Interval}, {types.JSONB}, {types.Record}, {anyArray}, {types.Xid},
 	}
 	for _, family := range families {
 		for _, left := range family {
@@ -118,6 +122,9 @@ var comparisons = func() (signatures []*Func) {
 // they share a layout and an order. They may differ: integer and bigint need no cast. op is for the error.
 func ResolveComparison(op string, left, right types.Type) (l, r types.Type, err error) {
 	if sameOID(left, right) && !isUnknown(left) && left.Ordered() {
+		return left, right, nil
+	}
+	if left.OID == types.OIDXid && right.OID == types.OIDInt4 {
 		return left, right, nil
 	}
 	given := takes(left, right)

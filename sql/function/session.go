@@ -27,7 +27,7 @@ func init() {
 	scalar("current_setting", takes(types.Text, types.Bool), types.Text, env2(currentSetting))
 	scalar("set_config", takes(types.Text, types.Text, types.Bool), types.Text, perRow(setConfig)).seesNulls().volatile()
 	scalar("pg_sleep", takes(types.Float8), types.Void, env1(sleepSeconds)).volatile()
-	scalar("pg_typeof", takes(anyType), types.Text, perRow(func(c *call) (string, error) { return typeName(c.argType(0)), nil })).
+	scalar("pg_typeof", takes(anyType), types.Regtype, perRow(func(c *call) (int64, error) { return int64(c.argType(0).OID), nil })).
 		seesNulls().stable().infallible().refinedBy(func(m *Match, given []types.Type) error {
 		m.Args[0] = given[0]
 		return nil

@@ -44,6 +44,9 @@ func AppendBinary(dst []byte, t Type, v Value) []byte {
 		}
 		return dst
 	}
+	if t.Layout() == LayoutInt {
+		return AppendBinary(dst, Oid, v)
+	}
 	if elem, ok := t.Elem(); ok {
 		return DecodeArray(elem, b).appendBinary(dst, elem)
 	}
@@ -156,6 +159,12 @@ func (r *wireReader) value(t Type) (Value, error) {
 		}
 	case OIDRecord:
 		return Value{}, errRecordInput
+	}
+	if t.Layout() == LayoutInt {
+		return r.value(Oid)
+	}
+	if t.IsVector() {
+		return r.vector(t)
 	}
 	if elem, ok := t.Elem(); ok {
 		return r.array(Of(elem.OID))

@@ -54,15 +54,14 @@ var polymorphicNames = map[OID]string{
 }
 
 // unsupportedNames lists PostgreSQL's other built-in types.
-var unsupportedNames = strings.Fields(`aclitem bit box cid cidr circle datemultirange daterange inet
-	int2vector int4multirange int4range int8multirange int8range jsonpath line lseg macaddr macaddr8 money
-	nummultirange numrange oidvector path pg_lsn pg_snapshot point polygon refcursor regclass regcollation
-	regconfig regdictionary regnamespace regoper regoperator regproc regprocedure regrole regtype tid
-	tsmultirange tsquery tsrange tstzmultirange tstzrange tsvector txid_snapshot varbit xid xid8 xml`)
+var unsupportedNames = strings.Fields(`bit box cidr circle datemultirange daterange inet
+	int4multirange int4range int8multirange int8range jsonpath line lseg macaddr macaddr8 money
+	nummultirange numrange path pg_lsn pg_snapshot point polygon refcursor regconfig regdictionary tid
+	tsmultirange tsquery tsrange tstzmultirange tstzrange tsvector txid_snapshot varbit xid8 xml`)
 
 var byOID, byName = func() (map[OID]*description, map[string]*description) {
 	oids, names := map[OID]*description{}, map[string]*description{}
-	for _, d := range scalars {
+	for _, d := range slices.Concat(scalars, catalogTypes) {
 		if d.sqlName == "" {
 			d.sqlName = d.name
 		}
@@ -97,6 +96,9 @@ func All() []Type {
 // Lookup returns the type that pg_type names so (int4, not integer), with the modifiers
 // of a parsed type name applied. An unknown name is error 42704.
 func Lookup(name string, mods []int32) (Type, error) {
+	if t, ok := domains[name]; ok && len(mods) == 0 {
+		return t, nil
+	}
 	d := byName[name]
 	switch {
 	case d == nil && slices.Contains(unsupportedNames, name):
@@ -119,7 +121,7 @@ func Known(oid OID) bool { return byOID[oid] != nil }
 
 // String returns t's name in SQL, as format_type does: "integer", "numeric(15,2)".
 func (t Type) String() string {
-	if elem, ok := t.Elem(); ok {
+	if elem, ok := t.Elem(); ok && !t.IsVector() {
 		return elem.String() + "[]"
 	}
 	if name, ok := polymorphicNames[t.OID]; ok {

@@ -19,6 +19,8 @@ type Style struct {
 	ExtraFloatDigits int
 	// Now is the start of the transaction, for inputs such as 'today'.
 	Now time.Time
+	// Names is the catalog, for the reg* types. Without it they know only numbers and the built-in types.
+	Names Names
 }
 
 // Location returns the time zone.
@@ -94,6 +96,9 @@ func ParseUnmodified(t Type, text string, style *Style) (Value, error) {
 	case OIDRecord:
 		return Value{}, errRecordInput
 	}
+	if t.ofCatalog() {
+		return parseCatalogValue(t, text, style)
+	}
 	if elem, ok := t.Elem(); ok {
 		return parseArray(elem, text, style)
 	}
@@ -137,6 +142,9 @@ func AppendText(dst []byte, t Type, v Value, style *Style) []byte {
 		return appendUUID(dst, b)
 	case OIDRecord:
 		return appendRecordText(dst, DecodeRecord(b), style)
+	}
+	if t.ofCatalog() {
+		return appendCatalogValue(dst, t, v, style)
 	}
 	if elem, ok := t.Elem(); ok {
 		return DecodeArray(elem, b).appendText(dst, elem, style)

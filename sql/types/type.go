@@ -102,6 +102,9 @@ func (t Type) Layout() Layout {
 	switch t.OID {
 	case OIDBool, OIDInt2, OIDInt4, OIDInt8, OIDOid, OIDDate, OIDTime, OIDTimestamp, OIDTimestampTZ:
 		return LayoutInt
+	case OIDRegproc, OIDRegprocedure, OIDRegoper, OIDRegoperator, OIDRegclass, OIDRegtype, OIDRegnamespace, OIDRegrole,
+		OIDRegcollation, OIDXid, OIDCid:
+		return LayoutInt
 	case OIDFloat4, OIDFloat8:
 		return LayoutFloat
 	case OIDNumeric:
@@ -113,7 +116,7 @@ func (t Type) Layout() Layout {
 // Bytewise reports whether t is held as bytes whose order and equality are the values'.
 func (t Type) Bytewise() bool {
 	switch t.OID {
-	case OIDText, OIDVarchar, OIDName, OIDChar, OIDBytea, OIDUUID, OIDUnknown:
+	case OIDText, OIDVarchar, OIDName, OIDChar, OIDBytea, OIDUUID, OIDUnknown, OIDACLItem, OIDNodeTree:
 		return true
 	}
 	return false
