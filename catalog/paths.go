@@ -18,10 +18,7 @@ type fileTable struct{ name, path string }
 func (c *Catalog) fileTables(ctx context.Context, wanted func(name string) bool) ([]fileTable, error) {
 	var tables []fileTable
 	add := func(path string, e files.Entry) {
-		name, path := e.Name, filepath.Clean(path)
-		if !e.Dir {
-			name, _ = parquet.TableName(name)
-		}
+		name, path := tableName(e), filepath.Clean(path)
 		t := fileTable{name, path}
 		if wanted(name) && !slices.Contains(tables, t) && (!e.Dir || c.parquet.Holds(ctx, path)) {
 			tables = append(tables, t)
@@ -48,6 +45,9 @@ func (c *Catalog) visitPath(ctx context.Context, path string, add func(string, f
 	entries, err := c.files.List(ctx, path)
 	if err != nil {
 		return err
+	}
+	for _, e := range csvTables(entries) {
+		add(files.Join(path, e.Name), e)
 	}
 	partitioned := false
 	for _, e := range entries {
