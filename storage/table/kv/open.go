@@ -1,0 +1,239 @@
+// Package kv is Pebble made safe to serve from: ordered keys go in and come out, while a full
+// disk, a failed sync and damaged files become errors with a SQLSTATE rather than the end of the
+// process. It also owns the directory's lock and format version. Read open.go, then write.go.
+package kv
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/winnowdb/winnow/sql/pgerror"
+)
+
+// FormatVersion is the version of everything that docs/storage.md describes.
+const FormatVersion = 1
+
+// The contents of a data directory.
+const (
+	formatFile = "FORMAT"
+	pebbleDir  = "store"
+	stagingDir = "staging"
+)
+
+// Store is an open data directory. It is safe for concurrent use.
+type Store struct {
+	db      *pebble.DB
+	options *pebble.Options
+	fs      vfs.FS
+	dir     string
+	staged  atomic.Uint64
+	space   space
+
+	// writeMu lets one write into Pebble at a time, because one that panics there blocks all later ones for good.
+	writeMu sync.Mutex
+	wedged  atomic.Bool
+	failure atomic.Pointer[pgerror.Error]
+}
+
+// Open opens or creates the directory dir of files. If dir is empty, the store is in memory.
+func Open(files vfs.FS, dir string, cacheBytes int64, log *slog.Logger) (*Store, error) {
+	s := &Store{fs: files, dir: dir}
+	volatile := dir == "" && files == nil
+	switch {
+	case volatile:
+		s.fs = vfs.NewMem()
+	case files == nil:
+		s.fs = vfs.Default
+	}
+	if dir == "" {
+		s.dir = "data"
+	}
+	s.options = pebbleOptions(s.fs, cacheBytes, log)
+	s.options.DisableWAL = volatile
+	if err := s.open(); err != nil {
+		var known *pgerror.Error
+		if errors.As(err, &known) {
+			return nil, known
+		}
+		return nil, pgerror.New(codeOf(err), "could not open data directory %q: %v", dir, err)
+	}
+	return s, nil
+}
+
+func pebbleOptions(files vfs.FS, cacheBytes int64, log *slog.Logger) *pebble.Options {
+	var lastLogged atomic.Int64
+	o := &pebble.Options{
+		// Pebble retries a flush on a full disk without a pause of its own.
+		FS:                    vfs.OnDiskFull(files, func() { time.Sleep(50 * time.Millisecond) }),
+		FormatMajorVersion:    pebble.FormatValueSeparation,
+		CacheSize:             cacheBytes,
+		MemTableSize:          uint64(min(max(cacheBytes/4, 1<<20), 16<<20)),
+		L0StopWritesThreshold: 1000,
+		FlushDelayDeleteRange: 10 * time.Second,
+		Logger:                logger{log},
+		EventListener: &pebble.EventListener{
+			// The read that met the damage reports it.
+			DataCorruption: func(pebble.DataCorruptionInfo) {},
+			BackgroundError: func(err error) {
+				if now := time.Now().Unix(); lastLogged.Swap(now) != now {
+					log.Error("background write failed", "error", err)
+				}
+			},
+		},
+	}
+	// Segments are compressed already, and index keys share their prefixes.
+	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
+	o.EnsureDefaults()
+	return o
+}
+
+func (s *Store) open() (err error) {
+	isNew, err := s.checkFormat()
+	if err != nil {
+		return err
+	}
+	if isNew {
+		if err := s.writeFormat(s.dir); err != nil {
+			return err
+		}
+	}
+	path := s.fs.PathJoin(s.dir, pebbleDir)
+	if err := s.makeDir(path); err != nil {
+		return err
+	}
+	if s.options.Lock, err = pebble.LockDirectory(path, s.fs); err != nil {
+		if errors.Is(err, fs.ErrPermission) && errors.As(err, new(*fs.PathError)) {
+			return err
+		}
+		return pgerror.New(pgerror.ObjectInUse, "data directory %q is in use by another process", s.dir).
+			WithDetail("Locking it failed: %v.", err)
+	}
+	staging := s.fs.PathJoin(s.dir, stagingDir)
+	if err = errors.Join(s.fs.RemoveAll(staging), s.fs.MkdirAll(staging, 0o700)); err == nil {
+		s.db, err = pebble.Open(path, s.options)
+	}
+	if err != nil {
+		return errors.Join(err, s.options.Lock.Close())
+	}
+	return nil
+}
+
+func (s *Store) checkFormat() (isNew bool, err error) {
+	f, err := s.fs.Open(s.fs.PathJoin(s.dir, formatFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, err := s.fs.Stat(s.fs.PathJoin(s.dir, pebbleDir)); err == nil {
+			return false, pgerror.New(pgerror.DataCorrupted, "data directory %q has no %s file", s.dir, formatFile)
+		}
+		return true, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	text, err := io.ReadAll(io.LimitReader(f, 64))
+	if err := errors.Join(err, f.Close()); err != nil {
+		return false, err
+	}
+	switch version, err := strconv.Atoi(strings.TrimSpace(string(text))); {
+	case err != nil || version < 1:
+		return false, pgerror.New(pgerror.DataCorrupted, "the %s file of data directory %q holds no version", formatFile, s.dir)
+	case version > FormatVersion:
+		return false, pgerror.New(pgerror.ObjectNotInPrerequisiteState,
+			"data directory %q has format version %d, but this program reads only up to version %d", s.dir, version, FormatVersion).
+			WithHint("Use a newer release of winnow.")
+	}
+	return false, nil
+}
+
+func (s *Store) writeFormat(dir string) error {
+	if err := s.makeDir(dir); err != nil {
+		return err
+	}
+	path := s.fs.PathJoin(dir, formatFile)
+	f, err := s.fs.Create(path+".new", vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(f, FormatVersion)
+	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	if err := s.fs.Rename(path+".new", path); err != nil {
+		return err
+	}
+	return s.syncDir(dir)
+}
+
+// makeDir creates a directory and its missing parents so that they survive a crash.
+func (s *Store) makeDir(dir string) error {
+	parent := s.fs.PathDir(dir)
+	if _, err := s.fs.Stat(dir); err == nil || parent == dir {
+		return nil
+	}
+	if err := s.makeDir(parent); err != nil {
+		return err
+	}
+	if err := s.fs.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return s.syncDir(parent)
+}
+
+func (s *Store) syncDir(dir string) error {
+	d, err := s.fs.OpenDir(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(d.Sync(), d.Close())
+}
+
+// Backup writes a copy of all that is durable into the new directory dir.
+func (s *Store) Backup(dir string) error {
+	if _, err := s.fs.Stat(dir); err == nil {
+		return pgerror.New(pgerror.IOError, "backup directory %q already exists", dir)
+	}
+	if err := s.Sync(); err != nil {
+		return err
+	}
+	if err := s.makeDir(dir); err != nil {
+		return translate(err)
+	}
+	if err := s.db.Checkpoint(s.fs.PathJoin(dir, pebbleDir)); err != nil {
+		return translate(err)
+	}
+	// Last, so that an unfinished copy does not open.
+	return translate(s.writeFormat(dir))
+}
+
+// Close closes the store and unlocks its directory.
+func (s *Store) Close() error {
+	if s.wedged.Load() {
+		return s.Err() // Pebble would wait forever; the lock goes with the process.
+	}
+	if !s.options.DisableWAL && s.Err() == nil && s.CheckSpace(0) == nil {
+		// With no log to replay, the next Open is quick.
+		_ = s.Flush()
+	}
+	return errors.Join(s.guard(s.db.Close), translate(s.options.Lock.Close()))
+}
+
+type logger struct{ log *slog.Logger }
+
+func (logger) Infof(string, ...any) {}
+
+func (l logger) Errorf(format string, args ...any) { l.log.Error(fmt.Sprintf(format, args...)) }
+
+// Fatalf must not return. guard catches the panic of a write.
+func (l logger) Fatalf(format string, args ...any) {
+	panic(fmt.Errorf(strings.Replace(format, "%v", "%w", 1), args...))
+}
