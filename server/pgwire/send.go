@@ -155,6 +155,11 @@ func errorResponse(severity string, e *pgerror.Error) *pgproto3.ErrorResponse {
 		Message:             cString(e.Message),
 		Detail:              cString(e.Detail),
 		Hint:                cString(e.Hint),
+		Where:               cString(e.Where),
+		SchemaName:          e.Schema,
+		TableName:           e.Table,
+		ColumnName:          e.Column,
+		ConstraintName:      e.Constraint,
 	}
 }
 

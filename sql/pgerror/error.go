@@ -18,6 +18,8 @@ type Error struct {
 	Hint    string
 	// Where is the context: what was being done, such as the line of a COPY.
 	Where string
+	// These name the object that a row has offended, for clients that do not read messages.
+	Schema, Table, Column, Constraint string
 	// Position is the 1-based byte offset of the cause in the query text, or 0.
 	// The protocol counts characters; the server converts when it sends it.
 	Position int
