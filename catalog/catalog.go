@@ -8,9 +8,11 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
+	"github.com/winnowdb/winnow/storage/csv"
 	"github.com/winnowdb/winnow/storage/files"
 	"github.com/winnowdb/winnow/storage/parquet"
 	"github.com/winnowdb/winnow/storage/table"
@@ -40,6 +42,7 @@ type Catalog struct {
 	store   *table.DB
 	files   files.System
 	parquet *parquet.Store
+	csv     *csv.Store
 	paths   []string
 
 	builtin *builtins
@@ -60,43 +63,30 @@ func Open(options Options) (*Catalog, error) {
 		}
 	}
 	c := &Catalog{
-		files: local, parquet: parquet.NewStore(local), paths: slices.Clone(options.Paths),
+		files: local, parquet: parquet.NewStore(local), csv: csv.NewStore(local), paths: slices.Clone(options.Paths),
 		builtin: newBuiltins(),
 	}
 	if err := c.checkPaths(context.Background()); err != nil {
 		return nil, err
 	}
+	var err error
+	if c.store, err = table.Open(options.Storage); err != nil {
+		return nil, err
+	}
+	if err := c.prepare(context.Background()); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
 	return c, nil
 }
+
+// Close closes the data directory. Every transaction must have ended.
+func (c *Catalog) Close() error { return c.store.Close() }
 
 // Files returns the file system as SQL may use it.
 func (c *Catalog) Files() files.System { return c.files }
 
 // Store returns the store that holds the catalog and the tables.
 func (c *Catalog) Store() *table.DB { return c.store }
-
-// Table returns a file table or a computed table, or nil if there is none of that name.
-func (c *Catalog) Table(ctx context.Context, schema, name string) (t *Table, err error) {
-	oid := PublicSchemaOID
-	if builtin := c.builtin.schema(schema); builtin != nil {
-		oid = builtin.OID
-	} else if schema != Public {
-		return nil, nil
-	}
-	if r := c.builtin.relation(oid, name); r != nil {
-		t = &Table{OID: r.OID, Schema: schema, Name: name, Relation: r}
-		t.Source, err = r.compute(ctx, nil)
-		return t, err
-	}
-	file, err := c.findFileTable(ctx, name)
-	if file == nil || schema != Public {
-		return nil, err
-	}
-	r := c.builtin.file(&Schema{Header: Header{OID: oid}}, *file)
-	t = &Table{OID: r.OID, Schema: schema, Name: r.Name, Relation: r}
-	t.Source, err = c.parquet.Open(ctx, []string{r.Path})
-	return t, err
-}
 
 // ReadParquet returns the files, folders and globs in patterns as one table.
 func (c *Catalog) ReadParquet(ctx context.Context, patterns []string) (*Table, error) {

@@ -13,6 +13,7 @@ import (
 	"github.com/winnowdb/winnow/storage/files"
 	"github.com/winnowdb/winnow/storage/memtable"
 	"github.com/winnowdb/winnow/storage/parquet"
+	"github.com/winnowdb/winnow/storage/table"
 )
 
 var columns = []storage.Column{{Name: "n", Type: types.Int4}}
@@ -36,6 +37,19 @@ func write(paths ...string) {
 	}
 }
 
+// open returns a catalog for the rest of the test.
+func open(t *testing.T, options Options) *Catalog {
+	c := must(Open(options))
+	t.Cleanup(func() { check(c.Close()) })
+	return c
+}
+
+func lookUp(c *Catalog, schema, name string) (*Table, error) {
+	tx := c.Begin(table.ReadCommitted)
+	defer tx.Rollback()
+	return tx.Statement(Scope{Database: DefaultDatabaseOID}).Open(context.Background(), schema, name, table.AccessShare)
+}
+
 func wantCode(t *testing.T, err error, code pgerror.Code) {
 	t.Helper()
 	if err == nil || pgerror.From(err).Code != code {
@@ -49,20 +63,20 @@ func TestPathsBecomeTables(t *testing.T) {
 	write("data/a.parquet", "data/Sales.parquet", "data/sub/deep/1.parquet", "data/_hidden.parquet", "x.parquet", "y.parquet", "events/day=1/1.parquet")
 	check(os.Mkdir("data/empty", 0o777))
 	check(os.WriteFile("data/broken.parquet", nil, 0o666))
-	c := must(Open(Options{Paths: []string{"data", "x.parquet", "events/", "data/a.parquet"}}))
+	c := open(t, Options{Paths: []string{"data", "x.parquet", "events/", "data/a.parquet"}})
 	write("data/later.parquet")
 	for _, name := range []string{"a", "Sales", "sales", "sub", "x", "events", "later"} {
-		table := must(c.Table(ctx, Public, name))
+		table := must(lookUp(c, Public, name))
 		if table == nil || table.Source.Columns()[0] != columns[0] {
 			t.Errorf("table %s is %+v", name, table)
 		}
 	}
 	for _, name := range []string{"y", "A", "empty", "_hidden", "../y", "sub/deep", ""} {
-		if table := must(c.Table(ctx, Public, name)); table != nil {
+		if table := must(lookUp(c, Public, name)); table != nil {
 			t.Errorf("there is a table %q", name)
 		}
 	}
-	_, err := c.Table(ctx, Public, "broken")
+	_, err := lookUp(c, Public, "broken")
 	wantCode(t, err, pgerror.DataCorrupted)
 	must(c.ReadParquet(ctx, []string{"data/a*", "x.parquet"}))
 	_, err = c.ReadParquet(ctx, []string{"y.parquet"})
@@ -79,9 +93,9 @@ func TestBadPaths(t *testing.T) {
 }
 
 func TestViews(t *testing.T) {
-	c, source := must(Open(Options{})), memtable.FromRows(columns, nil, 0)
+	c, source := open(t, Options{}), memtable.FromRows(columns, nil, 0)
 	c.Register("winnow", "rules", func(context.Context, *Statement) (storage.Source, error) { return source, nil })
-	if must(c.Table(context.Background(), "winnow", "rules")).Source != source || must(c.Table(context.Background(), Public, "rules")) != nil {
+	if must(lookUp(c, "winnow", "rules")).Source != source || must(lookUp(c, Public, "rules")) != nil {
 		t.Error("the view is not in its schema alone")
 	}
 }

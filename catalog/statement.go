@@ -48,7 +48,7 @@ func (s *Statement) Tx() *Tx { return s.tx }
 // Catalog returns the catalog.
 func (s *Statement) Catalog() *Catalog { return s.tx.catalog }
 
-// Snapshot returns the catalog as of the statement's last lock or Refresh.
+// Snapshot returns the catalog as of the statement's last lock, Begin or Refresh.
 func (s *Statement) Snapshot() Snapshot { return Snapshot{s.tx.catalog, s.snapshot.Load()} }
 
 // Refresh moves the statement to the transaction's present catalog, and returns that.
@@ -59,6 +59,7 @@ func (s *Statement) Refresh() Snapshot {
 
 // Begin readies the stored tables that the statement has opened to be read.
 func (s *Statement) Begin() error {
+	s.Refresh()
 	if !s.needsData {
 		return nil
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"runtime/pprof"
@@ -12,7 +11,11 @@ import (
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/server/session"
 	"github.com/winnowdb/winnow/sql/memory"
+	"github.com/winnowdb/winnow/storage/table"
 )
+
+// cacheShare divides the memory limit, to give the size of the stored tables' caches.
+const cacheShare = 4
 
 // engineFlags is the flags that serve and query share.
 type engineFlags struct {
@@ -34,8 +37,15 @@ func (f *engineFlags) declare(cmd *cobra.Command) {
 }
 
 // with calls work with an engine that presents paths as tables.
-func (f *engineFlags) with(paths []string, log *slog.Logger, work func(*session.Engine) error) error {
+func (f *engineFlags) with(paths []string, log *slog.Logger, work func(*session.Engine) error) (err error) {
+	limit := int64(f.memoryLimit)
+	if limit == 0 {
+		if limit, err = defaultMemoryLimit(); err != nil {
+			return err
+		}
+	}
 	tables, err := catalog.Open(catalog.Options{
+		Storage:    table.Options{Dir: f.data, CacheBytes: limit / cacheShare, Logger: log},
 		Paths:      paths,
 		AllowPaths: f.allowPaths,
 		AllowAny:   f.allowAny && len(f.allowPaths) == 0,
@@ -43,17 +53,7 @@ func (f *engineFlags) with(paths []string, log *slog.Logger, work func(*session.
 	if err != nil {
 		return err
 	}
-	if f.data != "" {
-		if err := os.MkdirAll(f.data, 0o700); err != nil {
-			return fmt.Errorf("could not create the data directory: %w", err)
-		}
-	}
-	limit := int64(f.memoryLimit)
-	if limit == 0 {
-		if limit, err = defaultMemoryLimit(); err != nil {
-			return err
-		}
-	}
+	defer func() { err = errors.Join(err, tables.Close()) }()
 	defer tuneCollector(limit)()
 	engine := session.NewEngine(session.Config{Catalog: tables, Budget: memory.NewBudget(limit), SpillDir: f.data, Log: log})
 	return profiled(f.cpuProfile, func() error { return work(engine) })

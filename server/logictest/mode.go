@@ -6,6 +6,7 @@ import (
 
 	"github.com/winnowdb/winnow/optimizer/rules"
 	"github.com/winnowdb/winnow/server/servertest"
+	stored "github.com/winnowdb/winnow/storage/table"
 )
 
 // Mode is a way to run scripts that must not change their answers.
@@ -21,7 +22,7 @@ var Modes = []Mode{
 	{Name: "default"},
 	{Name: "optional-rules-off", settings: map[string]string{"winnow.disabled_rules": optionalRules()}},
 	{Name: "second-parser", server: servertest.Options{FullParserOnly: true}},
-	{Name: "tiny-batches", server: servertest.Options{BatchRows: 3}, settings: map[string]string{"winnow.threads": "4"}},
+	{Name: "tiny-batches", server: servertest.Options{BatchRows: 3, Storage: stored.Options{SegmentRows: 4}}, settings: map[string]string{"winnow.threads": "4"}},
 	{Name: "forced-spilling", server: servertest.Options{BatchRows: 64, SpillBytes: 1}, settings: map[string]string{"winnow.threads": "3"}},
 	{Name: "prepared-binary", prepared: true},
 }

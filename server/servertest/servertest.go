@@ -3,18 +3,22 @@ package servertest
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/server/pgwire"
 	"github.com/winnowdb/winnow/server/session"
 	"github.com/winnowdb/winnow/sql/memory"
+	"github.com/winnowdb/winnow/storage/table"
 )
 
 // Options is how a server differs from the usual one.
 type Options struct {
 	// Paths appear as tables.
 	Paths []string
+	// Storage is the data directory, which is in memory unless it says otherwise.
+	Storage table.Options
 	// BatchRows, SpillBytes and FullParserOnly are as in session.Config.
 	SpillBytes     int64
 	BatchRows      int
@@ -39,13 +43,13 @@ const memoryLimit = 2 << 30
 
 // Start returns a server that is listening.
 func Start(options Options) (*Server, error) {
-	tables, err := catalog.Open(catalog.Options{Paths: options.Paths})
+	tables, err := catalog.Open(catalog.Options{Storage: options.Storage, Paths: options.Paths})
 	if err != nil {
 		return nil, err
 	}
 	listener, err := pgwire.Listen("127.0.0.1:0")
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, tables.Close())
 	}
 	if options.Log == nil {
 		options.Log = slog.Default()
@@ -72,6 +76,9 @@ func Start(options Options) (*Server, error) {
 	go func() {
 		defer close(s.stopped)
 		server.Serve(ctx, listener)
+		if err := tables.Close(); err != nil {
+			options.Log.Error("could not close the data directory", "error", err)
+		}
 	}()
 	return s, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	pg_query "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/sql/parser"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
@@ -19,7 +20,9 @@ type command struct {
 	params []types.Type
 	// endsFailure says that the command may run in a failed transaction.
 	endsFailure bool
-	start       func(env *env, args []types.Value) (outcome, error)
+	// statement is the one against which the command was analyzed. It is nil if there was no text.
+	statement *catalog.Statement
+	start     func(env *env, args []types.Value) (outcome, error)
 }
 
 // outcome is a command that has started.
@@ -51,10 +54,12 @@ func (s *Session) analyze(ctx context.Context, stmt statement, params parameters
 	if err := s.checkUsable(endsFailure(stmt.Node)); err != nil {
 		return nil, err
 	}
-	cmd, err := s.analyzeNode(s.newEnv(ctx), stmt.Node, params)
+	analysis := s.newEnv(ctx)
+	cmd, err := s.analyzeNode(analysis, stmt.Node, params)
 	switch {
 	case err == nil:
-		return cmd, nil
+		cmd.statement = analysis.Statement()
+		return cmd, s.fixIsolation()
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case stmt.Fast:

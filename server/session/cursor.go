@@ -49,6 +49,8 @@ func (s *Session) analyzeDeclare(analysis *env, stmt *pg_query.DeclareCursorStmt
 	if err != nil {
 		return nil, err
 	}
+	// The cursor keeps the statement, which outlives this command.
+	query.statement, analysis.statement = analysis.Statement(), nil
 	for i := range query.Columns {
 		query.Columns[i].Binary = stmt.Options&cursorBinary != 0
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/winnowdb/winnow/sql/pgerror"
 )
 
-// Superuser is the name of the one role, and of the one database.
-const Superuser = "postgres"
+// Superuser is the name of the first role, and of the first database.
+const Superuser = catalog.Superuser
 
 // Config is what all sessions share.
 type Config struct {
@@ -39,6 +39,7 @@ type Config struct {
 type Engine struct {
 	config  Config
 	lastPID atomic.Uint32
+	users   databaseUsers
 }
 
 // NewEngine returns an engine, and adds its views to the catalog.
@@ -61,10 +62,9 @@ func (e *Engine) Open(ctx context.Context, login Login) (*Session, error) {
 	if login.User != Superuser {
 		return nil, pgerror.New(pgerror.InvalidAuthorizationSpecification, "role \"%s\" does not exist", login.User)
 	}
-	if login.Database != Superuser {
-		return nil, pgerror.New(pgerror.InvalidCatalogName, "database \"%s\" does not exist", login.Database)
-	}
 	s := &Session{
+		engine:   e,
+		role:     catalog.SuperuserOID,
 		config:   &e.config,
 		life:     ctx,
 		login:    login,
@@ -73,6 +73,9 @@ func (e *Engine) Open(ctx context.Context, login Login) (*Session, error) {
 		portals:  map[string]*portal{},
 	}
 	if err := s.settings.init(login.Settings); err != nil {
+		return nil, err
+	}
+	if err := e.connect(ctx, s); err != nil {
 		return nil, err
 	}
 	return s, nil

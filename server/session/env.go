@@ -10,6 +10,7 @@ import (
 	"github.com/winnowdb/winnow/optimizer/binder"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/storage/table"
 )
 
 // env is the session as one statement sees it: its function.Env and its binder.Catalog.
@@ -53,40 +54,20 @@ func (e *env) SetSetting(name, value string, local bool) error {
 }
 
 func (e *env) SearchPath() []string {
-	existing := []string{catalog.Public, "winnow"}
 	var path []string
-	for _, schema := range e.session.settings.now().searchPath {
-		if schema == "$user" {
-			schema = e.User()
-		}
-		if (schema == systemSchema || slices.Contains(existing, schema)) && !slices.Contains(path, schema) {
-			path = append(path, schema)
-		}
+	for _, schema := range e.Statement().SearchPath(false) {
+		path = append(path, schema.Name)
 	}
 	return path
 }
 
-// systemSchema is searched first unless the search path places it.
-const systemSchema = "pg_catalog"
-
 func (e *env) Table(ctx context.Context, schema, name string) (*catalog.Table, error) {
-	schemas := []string{schema}
-	if schema == "" {
-		if schemas = e.SearchPath(); !slices.Contains(schemas, systemSchema) {
-			schemas = slices.Insert(schemas, 0, systemSchema)
-		}
-	}
-	for _, schema := range schemas {
-		if table, err := e.session.config.Catalog.Table(ctx, schema, name); table != nil || err != nil {
-			return table, err
-		}
-	}
-	return nil, nil
+	return e.Statement().Open(ctx, schema, name, table.AccessShare)
 }
 
 func (e *env) ReadFiles(ctx context.Context, function string, paths []string, options map[string]string) (*catalog.Table, error) {
-	if function != "read_parquet" {
-		return nil, pgerror.Unsupported("%s", function)
+	if function == "read_csv" {
+		return e.session.config.Catalog.ReadCSV(ctx, paths, options)
 	}
 	if len(options) > 0 {
 		return nil, pgerror.Unsupported("option \"%s\" of %s", slices.Sorted(maps.Keys(options))[0], function)

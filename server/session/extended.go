@@ -173,7 +173,6 @@ func (s *Session) startOnce(ctx context.Context, name string, p *portal) error {
 // Sync ends the transaction, unless it is a block.
 func (s *Session) Sync() error {
 	return s.request(func(context.Context) error {
-		s.commitImplicit()
-		return nil
+		return s.commitImplicit()
 	})
 }

@@ -40,7 +40,9 @@ type portal struct {
 func (s *Session) newPortal(cmd *command, args []types.Value) *portal {
 	ctx, interrupt := context.WithCancelCause(s.life)
 	s.clock++
-	return &portal{Description: cmd.Description, command: cmd, args: args, env: s.newEnv(ctx), interrupt: interrupt, made: s.clock}
+	env := s.newEnv(ctx)
+	env.statement = cmd.statement
+	return &portal{Description: cmd.Description, command: cmd, args: args, env: env, interrupt: interrupt, made: s.clock}
 }
 
 // work does a step on behalf of the request that ctx belongs to. A portal that fails stays failed.
@@ -69,8 +71,15 @@ func (p *portal) start(ctx context.Context) error {
 	return p.work(ctx, func() (err error) {
 		p.started = true
 		p.env.session.clock++
-		p.outcome, err = p.command.start(p.env, p.args)
-		return err
+		statement := p.env.Statement()
+		if err := statement.Begin(); err != nil {
+			return err
+		}
+		if p.outcome, err = p.command.start(p.env, p.args); err != nil || p.outcome.rows != nil {
+			return err
+		}
+		defer statement.Close()
+		return statement.Flush()
 	})
 }
 
@@ -139,6 +148,9 @@ func (p *portal) close() {
 	p.interrupt(errPortalClosed)
 	if p.outcome.rows != nil {
 		p.outcome.rows.Close()
+	}
+	if p.env.statement != nil {
+		p.env.statement.Close()
 	}
 	p.batch, p.failed = nil, true
 }

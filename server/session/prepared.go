@@ -117,6 +117,7 @@ func (s *Session) analyzeExecute(analysis *env, stmt *pg_query.ExecuteStmt) (*co
 	if err != nil {
 		return nil, err
 	}
+	analysis.statement = cmd.statement
 	start := func(env *env, _ []types.Value) (outcome, error) {
 		args, err := executeArguments(env, stmt, p.params)
 		if err != nil {

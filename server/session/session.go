@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/parser"
 	"github.com/winnowdb/winnow/sql/pgerror"
@@ -15,10 +16,15 @@ import (
 // Session is one client's state. One goroutine uses it, except for Cancel and PID. An error
 // from any method is a *pgerror.Error, and a caller that goes on after one first calls Abort.
 type Session struct {
+	engine *Engine
 	config *Config
 	life   context.Context
 	login  Login
 	pid    int32
+
+	database, role catalog.OID
+	// tempSchema is empty until the session first makes a temporary relation.
+	tempSchema string
 
 	settings settings
 	tx       transaction
@@ -76,6 +82,7 @@ func (s *Session) Cancel() {
 func (s *Session) Close() {
 	s.rollback()
 	s.dropPortals(func(*portal) bool { return true })
+	s.engine.users.add(s.database, -1)
 }
 
 // Run runs the statements of sql until one fails. Those outside a transaction block form one transaction.
@@ -88,7 +95,9 @@ func (s *Session) Run(sql string, out Output) error {
 			return err
 		}
 		if len(statements) == 0 {
-			s.commitImplicit()
+			if err := s.commitImplicit(); err != nil {
+				return err
+			}
 			return out.Complete("")
 		}
 		for i, stmt := range statements {
@@ -100,7 +109,9 @@ func (s *Session) Run(sql string, out Output) error {
 			}
 			// A client must not hear that the last statement succeeded before its commit has.
 			if i == len(statements)-1 {
-				s.commitImplicit()
+				if err := s.commitImplicit(); err != nil {
+					return err
+				}
 			}
 			if err := out.Complete(tag); err != nil {
 				return err

@@ -59,7 +59,7 @@ var definitionList = []*definition{
 	{"lc_monetary", "C", cLocale, unreported, "The locale of amounts of money."},
 	{"lc_numeric", "C", cLocale, unreported, "The locale of numbers."},
 	{"lc_time", "C", cLocale, unreported, "The locale of dates and times."},
-	{"lock_timeout", "0", duration(func(*values, time.Duration) {}), unreported, "How long a statement may wait for a lock. Reading takes none."},
+	{"lock_timeout", "0", duration(func(v *values, d time.Duration) { v.lockTimeout = d }), unreported, "How long a statement may wait for a lock; 0 is no limit."},
 	{"max_identifier_length", "63", readOnly, unreported, "The most bytes in a name."},
 	{"max_index_keys", "32", readOnly, unreported, "The most columns in an index."},
 	{"role", "none", role("none", Superuser), unreported, "The role whose rights are in use."},

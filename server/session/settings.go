@@ -23,6 +23,7 @@ type values struct {
 	zone             *time.Location
 	extraFloatDigits int
 	timeout          time.Duration
+	lockTimeout      time.Duration
 	searchPath       []string
 	threads          int
 	disabledRules    []string
@@ -114,6 +115,12 @@ func (s *settings) noteQuery() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.queried = true
+}
+
+func (s *settings) hasQueried() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.queried
 }
 
 func (s *settings) show(name string) (Setting, error) {

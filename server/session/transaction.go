@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/sql/pgerror"
+	"github.com/winnowdb/winnow/storage/table"
 )
 
 // Status says whether a session is in a transaction block.
@@ -28,6 +29,8 @@ type transaction struct {
 	started time.Time
 	// store is the transaction of the catalog and the stored tables.
 	store *catalog.Tx
+	// isolated says that the store has been given the isolation level.
+	isolated bool
 	// marks holds the start of the transaction and then its savepoints. It is empty if none is open.
 	marks []mark
 	// severalStatements says that Run was given more than one, which count as a block for most purposes.
@@ -39,6 +42,8 @@ type mark struct {
 	name     string
 	settings settingLayers
 	clock    uint64
+	// store is not set in the first mark.
+	store table.Savepoint
 }
 
 func (t *transaction) inBlock() bool { return t.status != Idle || t.severalStatements }
@@ -50,12 +55,12 @@ func (s *Session) ensureTransaction() {
 	if len(s.tx.marks) == 0 {
 		s.tx.started = s.requestTime
 		s.settings.begin()
-		s.mark("")
+		s.mark("", table.Savepoint{})
 	}
 }
 
-func (s *Session) mark(name string) {
-	s.tx.marks = append(s.tx.marks, mark{name: name, settings: s.settings.save(), clock: s.clock})
+func (s *Session) mark(name string, store table.Savepoint) {
+	s.tx.marks = append(s.tx.marks, mark{name: name, settings: s.settings.save(), clock: s.clock, store: store})
 }
 
 // undo goes back to mark i, which stays.
@@ -64,26 +69,51 @@ func (s *Session) undo(i int) {
 	s.tx.marks = s.tx.marks[:i+1]
 	s.settings.restore(m.settings)
 	s.dropPortals(func(p *portal) bool { return p.made > m.clock })
+	if i > 0 {
+		s.tx.store.RollbackTo(m.store)
+	} else if s.tx.store != nil {
+		s.tx.store.Rollback()
+		s.tx.store = nil
+	}
 }
 
-func (s *Session) commit() {
+// commit ends the transaction, which has been rolled back if it fails.
+func (s *Session) commit() error {
+	s.dropPortals(func(p *portal) bool { return !p.hold })
+	if s.tx.store != nil {
+		if err := s.commitStore(); err != nil {
+			s.rollback()
+			return err
+		}
+	}
+	s.finish()
+	return nil
+}
+
+func (s *Session) commitStore() (err error) {
+	defer pgerror.Recover(&err)
+	return s.tx.store.Commit()
+}
+
+func (s *Session) rollback() {
+	if len(s.tx.marks) > 0 {
+		s.undo(0)
+		s.finish()
+	}
+}
+
+func (s *Session) finish() {
 	s.settings.commit()
 	s.dropPortals(func(p *portal) bool { return !p.hold })
 	s.tx = transaction{marks: s.tx.marks[:0]}
 	s.clock++
 }
 
-func (s *Session) rollback() {
-	if len(s.tx.marks) > 0 {
-		s.undo(0)
-		s.commit()
+func (s *Session) commitImplicit() error {
+	if s.tx.status != Idle {
+		return nil
 	}
-}
-
-func (s *Session) commitImplicit() {
-	if s.tx.status == Idle {
-		s.commit()
-	}
+	return s.commit()
 }
 
 // Abort fails the transaction after an error. A block is undone to its last savepoint, and awaits a rollback.
@@ -126,17 +156,20 @@ func (s *Session) runTransaction(stmt *pg_query.TransactionStmt) (tag string, er
 		return "START TRANSACTION", s.beginBlock(stmt.Options)
 	case pg_query.TransactionStmtKind_TRANS_STMT_COMMIT:
 		if s.tx.status != Failed {
-			return s.endBlock("COMMIT", s.commit, stmt.Chain)
+			return s.endBlock("COMMIT", true, stmt.Chain)
 		}
-		return s.endBlock("ROLLBACK", s.rollback, stmt.Chain)
+		return s.endBlock("ROLLBACK", false, stmt.Chain)
 	case pg_query.TransactionStmtKind_TRANS_STMT_ROLLBACK:
-		return s.endBlock("ROLLBACK", s.rollback, stmt.Chain)
+		return s.endBlock("ROLLBACK", false, stmt.Chain)
 	case pg_query.TransactionStmtKind_TRANS_STMT_SAVEPOINT:
 		if s.tx.status == Idle {
 			return "", errOutsideBlock("SAVEPOINT")
 		}
-		s.mark(stmt.SavepointName)
-		return "SAVEPOINT", nil
+		savepoint, err := s.store().Savepoint()
+		if err == nil {
+			s.mark(stmt.SavepointName, savepoint)
+		}
+		return "SAVEPOINT", err
 	case pg_query.TransactionStmtKind_TRANS_STMT_RELEASE:
 		i, err := s.findSavepoint("RELEASE SAVEPOINT", stmt.SavepointName)
 		if err == nil {
@@ -166,7 +199,7 @@ func (s *Session) beginBlock(modes []*pg_query.Node) error {
 	return nil
 }
 
-func (s *Session) endBlock(tag string, end func(), chain bool) (string, error) {
+func (s *Session) endBlock(tag string, commit, chain bool) (string, error) {
 	if s.tx.status == Idle {
 		if chain {
 			return "", errOutsideBlock(tag + " AND CHAIN")
@@ -174,7 +207,11 @@ func (s *Session) endBlock(tag string, end func(), chain bool) (string, error) {
 		s.warn(pgerror.NoActiveSQLTransaction, "there is no transaction in progress")
 	}
 	before := s.settings.now()
-	end()
+	if !commit {
+		s.rollback()
+	} else if err := s.commit(); err != nil {
+		return "", err
+	}
 	if !chain {
 		return tag, nil
 	}

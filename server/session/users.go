@@ -1,0 +1,26 @@
+package session
+
+import (
+	"sync"
+
+	"github.com/winnowdb/winnow/catalog"
+)
+
+// databaseUsers counts the sessions of each database.
+type databaseUsers struct {
+	mu     sync.Mutex
+	counts map[catalog.OID]int
+}
+
+func (u *databaseUsers) add(database catalog.OID, change int) int {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.counts == nil {
+		u.counts = map[catalog.OID]int{}
+	}
+	u.counts[database] += change
+	return u.counts[database]
+}
+
+// Users returns the number of sessions that are connected to a database.
+func (e *env) Users(database catalog.OID) int { return e.session.engine.users.add(database, 0) }
