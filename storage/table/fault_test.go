@@ -101,6 +101,7 @@ func TestFailedWriteIsNeverAcknowledged(t *testing.T) {
 		"sync of the log":     {errorfs.OpFileSyncData, ".log", syscall.EIO, 1, pgerror.IOError, true},
 		"write to a full log": {errorfs.OpFileWrite, ".log", syscall.ENOSPC, 1, pgerror.DiskFull, true},
 		"sync during a load":  {errorfs.OpFileSyncData, ".log", syscall.EIO, 9000, pgerror.IOError, true},
+		"a new log":           {errorfs.OpCreate, ".log", syscall.ENOSPC, 9000, pgerror.DiskFull, true},
 		"write of a segment":  {errorfs.OpFileWrite, ".sst", syscall.ENOSPC, 9000, pgerror.DiskFull, false},
 		"sync of a segment":   {errorfs.OpFileSync, ".sst", io.ErrShortWrite, 9000, pgerror.IOError, false},
 	} {
@@ -125,8 +126,9 @@ func TestFailedWriteIsNeverAcknowledged(t *testing.T) {
 			if err := write(); c.lasts != (err != nil) {
 				t.Errorf("the next write gives %v", err)
 			}
-			if err := db.Close(); err != nil && !c.lasts {
-				t.Error(err)
+			check(db.Close())
+			if got := len(readLatest(open(t, Options{Dir: "d", FS: files}), table)); got != 1 && got != 1+int(c.rows) {
+				t.Errorf("%d rows are there after a restart", got)
 			}
 		})
 	}

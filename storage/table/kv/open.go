@@ -11,7 +11,6 @@ import (
 	"log/slog"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -39,10 +38,6 @@ type Store struct {
 	dir     string
 	staged  atomic.Uint64
 	space   space
-
-	// writeMu lets one write into Pebble at a time, because one that panics there blocks all later ones for good.
-	writeMu sync.Mutex
-	wedged  atomic.Bool
 	failure atomic.Pointer[pgerror.Error]
 }
 
@@ -59,7 +54,7 @@ func Open(files vfs.FS, dir string, cacheBytes int64, log *slog.Logger) (*Store,
 	if dir == "" {
 		s.dir = "data"
 	}
-	s.options = pebbleOptions(s.fs, cacheBytes, log)
+	s.options = pebbleOptions(logFS{s.fs, s}, cacheBytes, log)
 	s.options.DisableWAL = volatile
 	if err := s.open(); err != nil {
 		var known *pgerror.Error
@@ -125,6 +120,9 @@ func (s *Store) open() (err error) {
 	}
 	if err != nil {
 		return errors.Join(err, s.options.Lock.Close())
+	}
+	if err := s.Err(); err != nil {
+		return errors.Join(err, s.Close())
 	}
 	return nil
 }
@@ -211,20 +209,20 @@ func (s *Store) Backup(dir string) error {
 	if err := s.db.Checkpoint(s.fs.PathJoin(dir, pebbleDir)); err != nil {
 		return translate(err)
 	}
+	if err := s.Err(); err != nil {
+		return err
+	}
 	// Last, so that an unfinished copy does not open.
 	return translate(s.writeFormat(dir))
 }
 
 // Close closes the store and unlocks its directory.
 func (s *Store) Close() error {
-	if s.wedged.Load() {
-		return s.Err() // Pebble would wait forever; the lock goes with the process.
-	}
 	if !s.options.DisableWAL && s.Err() == nil && s.CheckSpace(0) == nil {
 		// With no log to replay, the next Open is quick.
-		_ = s.Flush()
+		_ = s.flush()
 	}
-	return errors.Join(s.guard(s.db.Close), translate(s.options.Lock.Close()))
+	return errors.Join(translate(s.db.Close()), translate(s.options.Lock.Close()))
 }
 
 type logger struct{ log *slog.Logger }
@@ -233,7 +231,5 @@ func (logger) Infof(string, ...any) {}
 
 func (l logger) Errorf(format string, args ...any) { l.log.Error(fmt.Sprintf(format, args...)) }
 
-// Fatalf must not return. guard catches the panic of a write.
-func (l logger) Fatalf(format string, args ...any) {
-	panic(fmt.Errorf(strings.Replace(format, "%v", "%w", 1), args...))
-}
+// Fatalf ends the process, as Pebble cannot go on once it has failed to record which files it has.
+func (l logger) Fatalf(format string, args ...any) { pebble.DefaultLogger.Fatalf(format, args...) }

@@ -1,6 +1,7 @@
 package kv
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,36 +35,6 @@ func translate(err error) error {
 	return pgerror.New(codeOf(err), "could not access stored data: %v", err)
 }
 
-// Err returns the failure that has stopped all writes, if there is one.
-func (s *Store) Err() error {
-	if e := s.failure.Load(); e != nil {
-		return e
-	}
-	return nil
-}
-
-// fail stops all writes: once the log has failed, nobody knows what is in it.
-func (s *Store) fail(err error) error {
-	s.failure.CompareAndSwap(nil, pgerror.New(codeOf(err), "could not write to the log: %v", err).
-		WithHint("Reads go on. To write again, remove the cause and restart the server."))
-	return s.Err()
-}
-
-// guard runs a call into Pebble's write path, which reports some failures by panicking.
-func (s *Store) guard(call func() error) (err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			cause, ok := r.(error)
-			if !ok {
-				cause = fmt.Errorf("%v", r)
-			}
-			s.wedged.Store(true)
-			err = s.fail(cause)
-		}
-	}()
-	return translate(call())
-}
-
 // Batch is writes that reach the disk together, and after those of earlier batches.
 type Batch struct {
 	store   *Store
@@ -87,25 +58,23 @@ func (b *Batch) DeletePrefix(prefix []byte) { _ = b.b.DeleteRange(prefix, After(
 // Start puts the batch in the log, where reads see it. Wait must follow if it succeeds.
 func (b *Batch) Start(sync bool) error {
 	s := b.store
-	s.writeMu.Lock()
-	defer s.writeMu.Unlock()
 	if err := s.Err(); err != nil {
 		return err
 	}
 	if b.syncing = sync && !s.options.DisableWAL && !b.b.Empty(); b.syncing {
-		return s.guard(func() error { return s.db.ApplyNoSyncWait(b.b, pebble.Sync) })
+		return translate(s.db.ApplyNoSyncWait(b.b, pebble.Sync))
 	}
-	return s.guard(func() error { return s.db.Apply(b.b, pebble.NoSync) })
+	return translate(s.db.Apply(b.b, pebble.NoSync))
 }
 
 // Wait returns once the batch is durable, if Start asked for that. Batches that wait together share a sync.
 func (b *Batch) Wait() error {
 	if b.syncing {
 		if err := b.b.SyncWait(); err != nil {
-			return b.store.fail(err)
+			return translate(err)
 		}
 	}
-	return translate(b.b.Close())
+	return cmp.Or(translate(b.b.Close()), b.store.Err())
 }
 
 // Commit is Start and Wait.
@@ -137,26 +106,18 @@ func (s *Store) Sync() error {
 	return b.Commit(true)
 }
 
-// Flush moves the log's contents to files, which lets Pebble give back the room of deleted keys.
+// flush moves the log's contents to files.
 // It gives up waiting if that takes long, as it does on a failing disk.
-func (s *Store) Flush() error {
-	var done <-chan struct{}
-	s.writeMu.Lock()
-	err := s.Err()
-	if err == nil {
-		err = s.guard(func() (err error) {
-			done, err = s.db.AsyncFlush()
-			return err
-		})
+func (s *Store) flush() error {
+	done, err := s.db.AsyncFlush()
+	if err != nil {
+		return translate(err)
 	}
-	s.writeMu.Unlock()
-	if err == nil {
-		select {
-		case <-done:
-		case <-time.After(5 * time.Second):
-		}
+	select {
+	case <-done:
+	case <-time.After(5 * time.Second):
 	}
-	return err
+	return nil
 }
 
 // Below this size, writing twice through the log is cheaper than a file of its own.
@@ -180,28 +141,12 @@ func (s *Store) Load(size int, pairs iter.Seq2[[]byte, []byte]) error {
 		err = s.Sync()
 	}
 	if err == nil {
-		err = s.ingest(path)
+		err = translate(s.db.Ingest(context.Background(), []string{path}))
 	}
 	if err != nil {
 		_ = s.fs.Remove(path) // Otherwise the next Open does.
 	}
 	return err
-}
-
-// ingest runs beside other writes, as it takes milliseconds. It stops waiting if one of them has blocked Pebble.
-func (s *Store) ingest(path string) error {
-	done := make(chan error, 1)
-	go func() { done <- s.guard(func() error { return s.db.Ingest(context.Background(), []string{path}) }) }()
-	for {
-		select {
-		case err := <-done:
-			return err
-		case <-time.After(time.Second):
-			if s.wedged.Load() {
-				return s.Err()
-			}
-		}
-	}
 }
 
 func (s *Store) writeTable(path string, pairs iter.Seq2[[]byte, []byte]) error {
