@@ -149,6 +149,8 @@ func (g *generator) condition(scope []string, depth int) string {
 		return g.oneOf("", "NOT ") + "EXISTS (" + g.query(scope, depth-1) + ")"
 	case n < 8 && depth > 0:
 		return fmt.Sprintf("%s %s (SELECT b FROM (%s) q)", g.value(scope, 0), g.oneOf("IN", "IN", "NOT IN", "> ANY", "<= ALL"), g.query(scope, depth-1))
+	case n == 8 && depth > 0:
+		return fmt.Sprintf("(%s, %s) %s (SELECT b, c FROM (%s) q)", g.column(scope), g.column(scope), g.oneOf("IN", "NOT IN"), g.query(nil, depth-1))
 	case n < 14:
 		return g.column(scope) + " = " + g.column(scope)
 	}

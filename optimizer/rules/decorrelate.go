@@ -306,7 +306,12 @@ func (u *unnester) valueOf(e *expr.Expr, at site) *expr.Expr {
 		}
 		value = u.meta.Ref(join.Mark)
 	}
-	u.input = l.finish(l.toOuter(join))
+	join = l.toOuter(join)
+	if marked, mark := u.splitRowMark(join); marked != nil {
+		u.input = l.finish(marked)
+		return mark
+	}
+	u.input = l.finish(join)
 	return value.Substitute(l.args)
 }
 

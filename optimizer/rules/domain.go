@@ -51,9 +51,9 @@ func (l *lifter) open(root plan.Node) *lifted {
 }
 
 // toOuter puts the arguments in place of the parameters in a join with the outer rows.
-func (l *lifter) toOuter(j *plan.Join) plan.Node {
+func (l *lifter) toOuter(j *plan.Join) *plan.Join {
 	j.Conds = slices.Concat(l.guard, j.Conds)
-	return plan.MapExprs(j, func(e *expr.Expr) *expr.Expr { return e.Substitute(l.args) })
+	return plan.MapExprs(j, func(e *expr.Expr) *expr.Expr { return e.Substitute(l.args) }).(*plan.Join)
 }
 
 // finish completes a plan that has taken the subquery in.
@@ -74,13 +74,7 @@ func (l *lifter) domain() (plan.Node, []expr.ColID) {
 	l.usedDomain = true
 	cols := l.outer.Output()
 	if l.shared == nil && !cheapToRepeat(l.outer) {
-		l.shared = &plan.With{Serial: l.meta.NewSerial(), Name: "outer_rows"}
-		l.shared.Def, l.shared.DefCols = l.duplicate(l.outer, cols)
-		positions := make([]int, len(cols))
-		for i := range positions {
-			positions[i] = i
-		}
-		l.outer = &plan.CTEScan{Serial: l.shared.Serial, Name: l.shared.Name, Cols: cols, Positions: positions}
+		l.shared, l.outer = l.share(l.outer)
 	}
 	rows, fresh := l.duplicate(l.outer, cols)
 	rename := l.renaming(cols, fresh)

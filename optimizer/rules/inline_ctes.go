@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"fmt"
+
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/types"
@@ -79,6 +81,18 @@ func (p *planner) replaceScans(with *plan.With, def func() (plan.Node, []expr.Co
 func (p *planner) duplicate(n plan.Node, cols []expr.ColID) (plan.Node, []expr.ColID) {
 	copied, fresh := plan.Copy(n, p.meta)
 	return copied, mapEach(cols, func(id expr.ColID) expr.ColID { return fresh[id] })
+}
+
+// share returns a CTE that computes n, whose Body is yet to be set, and a scan of it that can take n's place.
+func (p *planner) share(n plan.Node) (*plan.With, *plan.CTEScan) {
+	with := &plan.With{Serial: p.meta.NewSerial()}
+	with.Name = fmt.Sprint("shared_", with.Serial)
+	scan := &plan.CTEScan{Serial: with.Serial, Name: with.Name, Cols: n.Output()}
+	with.Def, with.DefCols = p.duplicate(n, scan.Cols)
+	for i := range scan.Cols {
+		scan.Positions = append(scan.Positions, i)
+	}
+	return with, scan
 }
 
 // repeatable reports whether two runs of n give the same rows. A limit, for one, may choose others.

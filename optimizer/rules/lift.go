@@ -211,18 +211,19 @@ func (l *lifter) liftAggregate(n *plan.Aggregate, s *lifted, keys []expr.ColID) 
 	if s.lostOrder && !all(n.Calls, ignoresOrder) {
 		return nil
 	}
-	if s.order != nil && !all(n.Calls, ignoresOrder) {
-		s.node = &plan.Sort{Input: s.node, Keys: s.order}
-	}
 	aggregate := s.over(n).(*plan.Aggregate)
-	aggregate.Keys = union(keys, n.Keys)
+	aggregate.Keys, aggregate.Calls = union(keys, n.Keys), slices.Clone(aggregate.Calls)
+	for i, call := range n.Calls {
+		if !ignoresOrder(call) {
+			aggregate.Calls[i].Order = s.order
+		}
+	}
 	result := &lifted{node: aggregate, conds: s.conds, bound: s.bound, single: len(aggregate.Keys) == len(keys)}
 	if len(n.Keys) > 0 {
 		return result
 	}
 	// The row of an empty group is padding, on which count must still be 0.
 	result.padded, result.bound, result.defs = true, nil, substitution{}
-	aggregate.Calls = slices.Clone(aggregate.Calls)
 	for i, call := range n.Calls {
 		empty, ok := l.emptyResult(call)
 		if !ok {
@@ -239,7 +240,8 @@ func (l *lifter) liftAggregate(n *plan.Aggregate, s *lifted, keys []expr.ColID) 
 
 // ignoresOrder reports whether the order of an aggregate's input does not show in its result.
 func ignoresOrder(call plan.AggregateCall) bool {
-	return call.Func.Result.Layout() != types.LayoutBytes || len(call.Order) > 0 || call.Func.Name == "min" || call.Func.Name == "max"
+	return call.Func.Result.Layout() != types.LayoutBytes || len(call.Order) > 0 || call.Distinct ||
+		call.Func.Name == "min" || call.Func.Name == "max"
 }
 
 // emptyResult returns what an aggregate gives for no rows. One that gives anything but NULL never gives NULL.

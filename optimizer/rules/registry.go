@@ -62,6 +62,7 @@ const (
 	sampleEstimates
 	buildSide
 	eagerAggregation
+	semiJoinReduction
 	zoneMapPruning
 	runtimeFilters
 	ruleCount
@@ -89,6 +90,7 @@ var registry = [ruleCount]Rule{
 	sampleEstimates:      {"sample_estimates", OnByDefault, "Estimates filters by running them on a sample of the table."},
 	buildSide:            {"build_side", OnByDefault, "Builds the hash table of a join on the cheaper side."},
 	eagerAggregation:     {"eager_aggregation", OnByDefault, "Groups rows before a join as well as after it, where that leaves far fewer to join."},
+	semiJoinReduction:    {"semi_join_reduction", OnByDefault, "Thins the large side of a join by the keys of the small one, where a runtime filter cannot."},
 	zoneMapPruning:       {"zone_map_pruning", OnByDefault, "Skips files, row groups and pages whose bounds rule out a filter."},
 	runtimeFilters:       {"runtime_filters", OnByDefault, "Sends the keys of a hash join's build side to the scans on its probe side."},
 }

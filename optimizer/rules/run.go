@@ -63,6 +63,7 @@ func (p *planner) steps() []pass {
 
 		p.planJoins,
 		p.when(eagerAggregation, everywhere(eachNode(p.aggregateEagerly))),
+		p.when(semiJoinReduction, everywhere(eachNode(p.reduceBySemiJoin))),
 		everywhere(eachNode(p.implement)),
 		p.when(runtimeFilters, everywhere(p.placeRuntimeFilters)),
 		p.when(pruneColumns, p.narrowColumns),
