@@ -39,6 +39,9 @@ func (tx *Tx) bootstrap(ctx context.Context) error {
 	if err := tx.Put(ctx, superuser); err != nil {
 		return err
 	}
+	if err := tx.bootstrapRoles(ctx); err != nil {
+		return err
+	}
 	header := Header{OID: DefaultDatabaseOID, Name: Superuser, Owner: SuperuserOID, Comment: "default administrative connection database"}
 	return tx.AddDatabase(ctx, &Database{Header: header, ConnectionLimit: -1}, PublicSchemaOID)
 }

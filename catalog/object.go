@@ -66,7 +66,8 @@ type Database struct {
 	// ConnectionLimit is -1 if there is none.
 	ConnectionLimit int32
 	// Settings holds name=value for each setting that its sessions start with.
-	Settings []string `json:",omitzero"`
+	Settings    []string     `json:",omitzero"`
+	DefaultACLs []DefaultACL `json:",omitzero"`
 }
 
 // Role is a user or a group.
@@ -82,6 +83,8 @@ type Role struct {
 	MemberOf   []Membership `json:",omitzero"`
 	// Settings holds name=value for each setting that its sessions start with.
 	Settings []string `json:",omitzero"`
+	// SettingsIn holds more of those for a database.
+	SettingsIn map[OID][]string `json:",omitzero"`
 }
 
 // Membership makes a role a member of Role.
@@ -95,6 +98,8 @@ type Schema struct {
 	Header
 	// Temporary marks the schema of one session's temporary tables.
 	Temporary bool `json:",omitzero"`
+	// FileACLs holds, by name, the ACL of each file table that has one of its own. The others have the default privileges.
+	FileACLs map[string][]Grant `json:",omitzero"`
 }
 
 // Builtin reports whether the schema is the program's own, which every database has and none can change.

@@ -87,9 +87,13 @@ func Edit[T Object](ctx context.Context, tx *Tx, oid OID) (T, error) {
 
 // Put stores a copy of a database, role, schema or relation that is new or comes from Edit. It
 // waits for others who are taking or giving up the same names, and fails if one is taken.
+// A new object without an ACL gets the default privileges.
 func (tx *Tx) Put(ctx context.Context, object Object) error {
 	if r, ok := object.(*Relation); ok {
 		r.link()
+	}
+	if h := object.Head(); h.ACL == nil && tx.Snapshot().stored(h.OID) == nil {
+		h.ACL = tx.Snapshot().newACL(object)
 	}
 	data, err := encode(object)
 	if err != nil {
