@@ -79,7 +79,7 @@ func Open(opts Options) (*DB, error) {
 	log := cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	cacheBytes := cmp.Or(opts.CacheBytes, 256<<20)
 	pebbleBytes := cacheBytes / 3
-	store, err := kv.Open(opts.FS, opts.Dir, pebbleBytes, log)
+	store, err := kv.Open(opts.FS, opts.Dir, []byte{indexSpace, segmentSpace}, pebbleBytes, log)
 	if err != nil {
 		return nil, err
 	}

@@ -50,9 +50,9 @@ func TestDirectory(t *testing.T) {
 }
 
 func TestCorruptSegmentNamesTheTable(t *testing.T) {
-	opts := Options{Dir: t.TempDir()}
+	opts := Options{Dir: t.TempDir(), SegmentRows: 200}
 	db := must(Open(opts))
-	table := create(db, series(0, 20000, 0)...)
+	table := create(db, series(0, 2000, 0)...)
 	check(db.Close())
 	for _, path := range must(filepath.Glob(filepath.Join(opts.Dir, "store", "*.sst"))) {
 		data := must(os.ReadFile(path))

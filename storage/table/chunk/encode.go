@@ -2,6 +2,7 @@ package chunk
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/bits"
 	"slices"
 	"sync"
@@ -56,7 +57,7 @@ type encoder struct {
 	trained, compress bool
 
 	view, filled, entries vector.Vector
-	ints                  []int64
+	ints, keys            []int64
 	slots, firsts         []uint32
 	out, text, codes      []byte
 }
@@ -146,18 +147,22 @@ func (e *encoder) findDictionary(v *vector.Vector) bool {
 	shift := uint(bits.LeadingZeros64(uint64(2*limit + 1)))
 	e.slots, e.firsts, e.ints = vector.Resize(e.slots, 1<<(64-shift)), e.firsts[:0], vector.Resize(e.ints, v.Len)
 	clear(e.slots)
-	for i, w := range v.Words {
-		for at := int(hashOf(v, i, spanned) >> shift); ; at = (at + 1) & (len(e.slots) - 1) {
-			if e.slots[at] == 0 {
+	e.keys = e.keys[:0]
+	slots, codes := e.slots, e.ints
+	for i, key := range v.Words {
+		if spanned {
+			key = keyOf(spanOf(v.Data, key))
+		}
+		for at := int(uint64(key^key>>29) * 0x9e3779b97f4a7c15 >> shift); ; at = (at + 1) & (len(slots) - 1) {
+			if slots[at] == 0 {
 				if len(e.firsts) == limit {
 					return false
 				}
-				e.firsts = append(e.firsts, uint32(i))
-				e.slots[at] = uint32(len(e.firsts))
+				e.firsts, e.keys = append(e.firsts, uint32(i)), append(e.keys, key)
+				slots[at] = uint32(len(e.firsts))
 			}
-			code := e.slots[at] - 1
-			if first := int(e.firsts[code]); v.Words[first] == w || spanned && v.Text(first) == v.Text(i) {
-				e.ints[i] = int64(code)
+			if code := slots[at] - 1; e.keys[code] == key && (!spanned || key >= 0 || v.Text(int(e.firsts[code])) == v.Text(i)) {
+				codes[i] = int64(code)
 				break
 			}
 		}
@@ -165,16 +170,35 @@ func (e *encoder) findDictionary(v *vector.Vector) bool {
 	return true
 }
 
-// hashOf is the same in every process, since sketches are stored.
-func hashOf(v *vector.Vector, i int, spanned bool) uint64 {
-	if spanned {
-		return xxhash.Sum64(v.Bytes(i))
-	}
-	h := uint64(v.Words[i]) * 0x9e3779b97f4a7c15
+// These hashes are the same in every process, since sketches are stored.
+
+func hashWord(w int64) uint64 {
+	h := uint64(w) * 0x9e3779b97f4a7c15
 	h = (h ^ h>>32) * 0xd6e8feb86659fd93
 	h = (h ^ h>>32) * 0xd6e8feb86659fd93
 	return h ^ h>>32
 }
+
+// A string shorter than this fits in a word with its length.
+const shortString = 8
+
+// keyOf returns a word that is the same for equal strings, and differs for short ones that are not equal.
+func keyOf(b []byte) int64 {
+	if len(b) >= shortString {
+		return int64(xxhash.Sum64(b) | 1<<63)
+	}
+	key := int64(len(b)) << 56
+	if cap(b) >= 8 {
+		return key | int64(binary.LittleEndian.Uint64(b[:8])&(1<<(8*len(b))-1))
+	}
+	for i, c := range b {
+		key |= int64(c) << (8 * i)
+	}
+	return key
+}
+
+// spanOf is Vector.Bytes with the capacity left in, for keyOf.
+func spanOf(data []byte, w int64) []byte { return data[uint32(w):][:w>>32] }
 
 // NewSketch returns an empty counter of distinct values, good to about 3%.
 func NewSketch() *hyperloglog.Sketch {
@@ -185,9 +209,19 @@ func NewSketch() *hyperloglog.Sketch {
 // Sketch adds the values of the flat vector v to distinct.
 func Sketch(distinct *hyperloglog.Sketch, v *vector.Vector) {
 	spanned := v.Spanned()
-	for i := range v.Words {
-		if !v.IsNull(i) {
-			distinct.InsertHash(hashOf(v, i, spanned))
+	// Most repeats are caught here, which is much cheaper than the sketch.
+	var recent [4096]int64
+	recent[0] = 1
+	for i, key := range v.Words {
+		if v.IsNull(i) {
+			continue
+		}
+		if spanned {
+			key = keyOf(spanOf(v.Data, key))
+		}
+		if slot := &recent[key&4095]; *slot != key {
+			*slot = key
+			distinct.InsertHash(hashWord(key))
 		}
 	}
 }

@@ -208,14 +208,14 @@ func (s *Ints) Range(dst []int64, start int) {
 		s.unpack(dst, start)
 		for len(dst) > 0 {
 			n := min(frameRows-start%frameRows, len(dst))
-			add(dst[:n], s.values[start>>frameShift])
+			rebase(dst[:n], s.width, 1, s.values[start>>frameShift])
 			dst, start = dst[n:], start+n
 		}
 	case s.width == 0:
 		fill(dst, s.base)
 	default:
 		s.unpack(dst, start)
-		s.rebase(dst)
+		rebase(dst, s.width, s.step, s.base)
 	}
 }
 
@@ -232,12 +232,14 @@ func (s *Ints) unpack(dst []int64, start int) {
 	}
 }
 
-func (s *Ints) rebase(dst []int64) {
-	switch {
-	case s.step != 1:
-		scale(dst, s.step, s.base)
-	case s.base != 0:
-		add(dst, s.base)
+// rebase turns distances of width bits into values.
+func rebase(dst []int64, width uint, step, base int64) {
+	if step == 1 && base == 0 {
+		return
+	}
+	dst = rebaseSome(dst, width, step, base)
+	for i := range dst {
+		dst[i] = dst[i]*step + base
 	}
 }
 
@@ -268,34 +270,12 @@ func (s *Ints) Pick(dst []int64, start int, rows []uint32) {
 	}
 }
 
-// The loops below are unrolled, which the compiler does not do.
-
+// fill is unrolled, which the compiler does not do.
 func fill(dst []int64, v int64) {
 	for ; len(dst) >= 4; dst = dst[4:] {
 		dst[0], dst[1], dst[2], dst[3] = v, v, v, v
 	}
 	for i := range dst {
 		dst[i] = v
-	}
-}
-
-func add(dst []int64, v int64) {
-	for ; len(dst) >= 8; dst = dst[8:] {
-		d := (*[8]int64)(dst)
-		d[0], d[1], d[2], d[3] = d[0]+v, d[1]+v, d[2]+v, d[3]+v
-		d[4], d[5], d[6], d[7] = d[4]+v, d[5]+v, d[6]+v, d[7]+v
-	}
-	for i := range dst {
-		dst[i] += v
-	}
-}
-
-func scale(dst []int64, step, base int64) {
-	for ; len(dst) >= 4; dst = dst[4:] {
-		d := (*[4]int64)(dst)
-		d[0], d[1], d[2], d[3] = d[0]*step+base, d[1]*step+base, d[2]*step+base, d[3]*step+base
-	}
-	for i := range dst {
-		dst[i] = dst[i]*step + base
 	}
 }

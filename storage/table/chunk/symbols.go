@@ -13,7 +13,7 @@ import (
 // up to 8 bytes of text, so any string can be expanded alone. Every byte of the text has a symbol of
 // its own, so there are no escapes, and expanding has no branch.
 type symbols struct {
-	words   [256]uint64
+	text    [256][8]byte
 	lengths [256]uint8
 	count   int
 }
@@ -23,11 +23,18 @@ type symbol struct {
 	length uint8
 }
 
+func (s *symbols) push(added symbol) {
+	binary.LittleEndian.PutUint64(s.text[s.count][:], added.word)
+	s.lengths[s.count] = added.length
+	s.count++
+}
+
+func (s *symbols) word(code uint8) uint64 { return binary.LittleEndian.Uint64(s.text[code][:]) }
+
 func (s *symbols) append(dst []byte) []byte {
 	dst = AppendCount(dst, s.count)
 	for code, n := range s.lengths[:s.count] {
-		dst = binary.LittleEndian.AppendUint64(AppendCount(dst, int(n)), s.words[code])
-		dst = dst[:len(dst)-8+int(n)]
+		dst = append(AppendCount(dst, int(n)), s.text[code][:n]...)
 	}
 	return dst
 }
@@ -35,9 +42,7 @@ func (s *symbols) append(dst []byte) []byte {
 func (in *Input) symbols() *symbols {
 	s := &symbols{count: in.Count(256)}
 	for code := range s.count {
-		var word [8]byte
-		s.lengths[code] = uint8(copy(word[:], in.Bytes(in.Count(8))))
-		s.words[code] = binary.LittleEndian.Uint64(word[:])
+		s.lengths[code] = uint8(copy(s.text[code][:], in.Bytes(in.Count(8))))
 	}
 	return s
 }
@@ -47,11 +52,24 @@ func (s *symbols) expand(out []byte, at int, codes []byte, ends []uint32) int {
 	// No symbol is longer than 8 bytes, so this one check covers all the stores.
 	base := unsafe.Pointer(unsafe.SliceData(out[:at+8*len(codes)+8]))
 	ends = ends[:len(codes)]
-	for i, code := range codes {
-		binary.LittleEndian.PutUint64((*[8]byte)(unsafe.Add(base, at))[:], s.words[code])
-		at += int(s.lengths[code])
-		ends[i] = uint32(at)
+	i := 0
+	for ; i+4 <= len(codes); i += 4 {
+		in, done := (*[4]byte)(codes[i:]), (*[4]uint32)(ends[i:])
+		at = s.put(base, at, in[0], &done[0])
+		at = s.put(base, at, in[1], &done[1])
+		at = s.put(base, at, in[2], &done[2])
+		at = s.put(base, at, in[3], &done[3])
 	}
+	for ; i < len(codes); i++ {
+		at = s.put(base, at, codes[i], &ends[i])
+	}
+	return at
+}
+
+func (s *symbols) put(base unsafe.Pointer, at int, code byte, end *uint32) int {
+	*(*[8]byte)(unsafe.Add(base, at)) = s.text[code]
+	at += int(s.lengths[code])
+	*end = uint32(at)
 	return at
 }
 
@@ -89,8 +107,7 @@ func (c *compressor) reset(alphabet []byte) {
 	clear(c.long[:])
 	for _, b := range alphabet {
 		c.single[b] = uint8(c.count)
-		c.words[c.count], c.lengths[c.count] = uint64(b), 1
-		c.count++
+		c.push(symbol{uint64(b), 1})
 	}
 	for b, code := range c.single {
 		c.double[b] = 1<<8 | uint16(code)
@@ -113,8 +130,7 @@ func (c *compressor) add(s symbol) {
 			bucket[0], bucket[1] = bucket[1], bucket[0]
 		}
 	}
-	c.words[c.count], c.lengths[c.count] = s.word, s.length
-	c.count++
+	c.push(s)
 }
 
 // compress appends the codes of text, which has 8 bytes of capacity to spare.
@@ -214,14 +230,14 @@ func (c *compressor) candidates(sample [][]byte, grow bool) []symbol {
 	gains := make(map[symbol]int, 1024)
 	for code, n := range uses {
 		if length := c.lengths[code]; length > 1 && n > 0 {
-			gains[symbol{c.words[code], length}] += n * int(length)
+			gains[symbol{c.word(uint8(code)), length}] += n * int(length)
 		}
 	}
 	for _, pair := range pairs {
 		a, b, n := uint8(pair>>8), uint8(pair), int(c.pairs[pair])
 		if c.pairs[pair] = 0; n > 2 && c.lengths[a] < 8 {
 			length := min(c.lengths[a]+c.lengths[b], 8)
-			gains[symbol{c.words[a] | c.words[b]<<(8*c.lengths[a]), length}] += n * int(length)
+			gains[symbol{c.word(a) | c.word(b)<<(8*c.lengths[a]), length}] += n * int(length)
 		}
 	}
 	return byGain(gains)

@@ -42,7 +42,8 @@ type Store struct {
 }
 
 // Open opens or creates the directory dir of files. If dir is empty, the store is in memory.
-func Open(files vfs.FS, dir string, cacheBytes int64, log *slog.Logger) (*Store, error) {
+// None of its files has keys on both sides of one of the ascending boundaries, which are first bytes.
+func Open(files vfs.FS, dir string, boundaries []byte, cacheBytes int64, log *slog.Logger) (*Store, error) {
 	s := &Store{fs: files, dir: dir}
 	volatile := dir == "" && files == nil
 	switch {
@@ -54,7 +55,7 @@ func Open(files vfs.FS, dir string, cacheBytes int64, log *slog.Logger) (*Store,
 	if dir == "" {
 		s.dir = "data"
 	}
-	s.options = pebbleOptions(logFS{s.fs, s}, cacheBytes, log)
+	s.options = pebbleOptions(logFS{s.fs, s}, boundaries, cacheBytes, log)
 	s.options.DisableWAL = volatile
 	if err := s.open(); err != nil {
 		var known *pgerror.Error
@@ -66,7 +67,7 @@ func Open(files vfs.FS, dir string, cacheBytes int64, log *slog.Logger) (*Store,
 	return s, nil
 }
 
-func pebbleOptions(files vfs.FS, cacheBytes int64, log *slog.Logger) *pebble.Options {
+func pebbleOptions(files vfs.FS, boundaries []byte, cacheBytes int64, log *slog.Logger) *pebble.Options {
 	var lastLogged atomic.Int64
 	o := &pebble.Options{
 		// Pebble retries a flush on a full disk without a pause of its own.
@@ -89,6 +90,15 @@ func pebbleOptions(files vfs.FS, cacheBytes int64, log *slog.Logger) *pebble.Opt
 	}
 	// Segments are compressed already, and index keys share their prefixes.
 	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
+	// Otherwise each flush would span all keys, and compacting it would rewrite data that has not changed.
+	o.Experimental.SpanPolicyFunc = func(start []byte) (policy pebble.SpanPolicy, end []byte, err error) {
+		for _, boundary := range boundaries {
+			if len(start) == 0 || start[0] < boundary {
+				return policy, []byte{boundary}, nil
+			}
+		}
+		return policy, nil, nil
+	}
 	o.EnsureDefaults()
 	return o
 }
