@@ -89,7 +89,7 @@ func (zs Zones) Zone(e *expr.Expr) Zone {
 		noNulls = noNulls && z.NoNulls()
 		lo[i], hi[i] = expr.Const(arg.Type, z.Min), expr.Const(arg.Type, z.Max)
 	}
-	if varying > 1 || varying == 1 && !(e.Func.Monotone && e.Func.Strict) {
+	if varying > 1 || varying == 1 && (!e.Func.Strict || !e.Monotone(zs.Env)) {
 		return Zone{}
 	}
 	least, errLo := expr.Fold(zs.Env, e.WithArgs(lo...))

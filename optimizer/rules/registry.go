@@ -65,6 +65,11 @@ const (
 	semiJoinReduction
 	zoneMapPruning
 	runtimeFilters
+	splitDistinct
+	topNBound
+	topNScanOrder
+	lateMaterialization
+	zoneAggregates
 	ruleCount
 )
 
@@ -93,6 +98,11 @@ var registry = [ruleCount]Rule{
 	semiJoinReduction:    {"semi_join_reduction", OnByDefault, "Thins the large side of a join by the keys of the small one, where a runtime filter cannot."},
 	zoneMapPruning:       {"zone_map_pruning", OnByDefault, "Skips files, row groups and pages whose bounds rule out a filter."},
 	runtimeFilters:       {"runtime_filters", OnByDefault, "Sends the keys of a hash join's build side to the scans on its probe side."},
+	splitDistinct:        {"split_distinct", OnByDefault, "Computes aggregates of distinct values by grouping on those values first."},
+	topNBound:            {"topn_bound", OnByDefault, "Lets scans skip what sorts after the rows that a TopN already has."},
+	topNScanOrder:        {"topn_scan_order", OnByDefault, "Visits the row groups that are most promising for a TopN first."},
+	lateMaterialization:  {"late_materialization", OnByDefault, "Sorts a TopN on its keys alone, and fetches the other columns for the winners."},
+	zoneAggregates:       {"zone_aggregates", OnByDefault, "Takes count, min and max from the zone maps of the row groups for which they are exact."},
 }
 
 // All lists the rules.

@@ -50,6 +50,7 @@ func Run(ctx context.Context, q *plan.Query, env function.Env, params []types.Va
 // steps is the order of the rules. Those that are not named here act within one of these.
 func (p *planner) steps() []pass {
 	return []pass{
+		p.when(topN, everywhere(eachNode(p.postponeSelectList))),
 		everywhere(eachNode(p.normalize)),
 		p.when(inlineCTEs, everywhere(eachNode(p.inlineCTE))),
 		// Decorrelation wants filters where they were written, and inner subqueries done first.
@@ -64,9 +65,13 @@ func (p *planner) steps() []pass {
 		p.planJoins,
 		p.when(eagerAggregation, everywhere(eachNode(p.aggregateEagerly))),
 		p.when(semiJoinReduction, everywhere(eachNode(p.reduceBySemiJoin))),
+		p.when(splitDistinct, everywhere(eachNode(p.splitDistinct))),
 		everywhere(eachNode(p.implement)),
 		p.when(runtimeFilters, everywhere(p.placeRuntimeFilters)),
 		p.when(pruneColumns, p.narrowColumns),
+		p.when(lateMaterialization, everywhere(eachNode(p.materializeLate))),
+		everywhere(eachNode(p.informScans)),
+		p.when(zoneAggregates, everywhere(eachNode(p.aggregateZones))),
 		p.when(zoneMapPruning, everywhere(eachNode(p.pruneByZones))),
 	}
 }

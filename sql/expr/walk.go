@@ -99,17 +99,22 @@ func (e *Expr) CanFail() bool {
 }
 
 // safeCall reports whether the call's constant arguments rule out its function's errors.
-func (e *Expr) safeCall() bool {
-	if e.Func.SafeWith == nil {
-		return false
-	}
+func (e *Expr) safeCall() bool { return e.Func.SafeWith != nil && e.Func.SafeWith(e.constants()) }
+
+// Monotone reports whether a call with one varying argument never maps a greater value to a smaller one.
+func (e *Expr) Monotone(env function.Env) bool {
+	return e.Func.Relabel || e.Func.Monotone || e.Func.MonotoneWith != nil && e.Func.MonotoneWith(env, e.constants())
+}
+
+// constants returns the values of the arguments, or nil for each that is NULL or not a constant.
+func (e *Expr) constants() []*types.Value {
 	constants := make([]*types.Value, len(e.Args))
 	for i, arg := range e.Args {
 		if arg.Op == OpConst && !arg.Value.Null {
 			constants[i] = &arg.Value
 		}
 	}
-	return e.Func.SafeWith(constants)
+	return constants
 }
 
 // HasSubquery reports whether e contains a subquery.

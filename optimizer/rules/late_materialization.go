@@ -1,0 +1,92 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/winnowdb/winnow/optimizer/plan"
+	"github.com/winnowdb/winnow/sql/expr"
+	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/storage"
+)
+
+const (
+	// maxFetchedRows is the most winners to fetch. More would touch most pages anyway.
+	maxFetchedRows = 4096
+	// minRowsPerFetched is how many rows must lose for each that wins.
+	minRowsPerFetched = 64
+	// minFetchedWidth is the least that is worth a second scan: a column counts 1, or 3 if its values are bytes.
+	minFetchedWidth = 3
+)
+
+// materializeLate makes a TopN over a scan carry row ids in place of the columns that only pass through
+// it. A second scan, told the winners' ids, fetches those columns, and the few rows are sorted again.
+func (p *planner) materializeLate(n plan.Node) plan.Node {
+	sort, ok := n.(*plan.Sort)
+	if !ok || sort.Top == 0 || sort.Top > maxFetchedRows || sort.WithTies {
+		return n
+	}
+	scan, read := scanBelow(sort)
+	if scan == nil {
+		return n
+	}
+	late := outputs(sort).Intersect(outputs(scan)).Minus(read)
+	fetch := &plan.Scan{Table: scan.Table, Alias: scan.Alias}
+	width := 0
+	for i, id := range scan.Cols {
+		if scan.Positions[i] == storage.RowID {
+			return n
+		} else if late.Has(id) {
+			fetch.Cols, fetch.Positions = append(fetch.Cols, id), append(fetch.Positions, scan.Positions[i])
+			if width++; p.meta.Column(id).Type.Layout() == types.LayoutBytes {
+				width += 2
+			}
+		}
+	}
+	if width < minFetchedWidth || p.estimator.Of(scan).Rows < float64(max(sort.Top, minRowsPerFetched)*minRowsPerFetched) {
+		return n
+	}
+	p.fire(lateMaterialization)
+	winner := p.meta.NewColumn(plan.Column{Table: scan.Alias, Name: "row_id", Type: types.Int8})
+	id, serial := p.meta.Ref(p.twin(winner)), p.meta.NewSerial()
+	fetch.Cols, fetch.Positions = append(fetch.Cols, id.Col), append(fetch.Positions, storage.RowID)
+	fetch.Live = []plan.LiveTarget{{Serial: serial, Expr: id}}
+	join := &plan.Join{Left: fetch, Right: p.withRowID(sort, late, winner), Keys: []plan.JoinKey{{Left: id, Right: p.meta.Ref(winner), Live: serial}}}
+	return &plan.Sort{Input: join, Keys: sort.Keys}
+}
+
+// scanBelow returns the scan under n's projections and filters, if there is one, and the columns that any of them computes with.
+func scanBelow(n plan.Node) (*plan.Scan, expr.ColSet) {
+	var read expr.ColSet
+	for addReads(n, &read); ; {
+		switch below := n.Inputs()[0].(type) {
+		case *plan.Scan:
+			addReads(below, &read)
+			return below, read
+		case *plan.Filter:
+			addReads(below, &read)
+		case *plan.Project:
+			for _, e := range definitions(below) {
+				e.AddColumns(&read)
+			}
+		default:
+			return nil, read
+		}
+		n = n.Inputs()[0]
+	}
+}
+
+// withRowID returns the chain n with the row id in place of the late columns.
+func (p *planner) withRowID(n plan.Node, late expr.ColSet, rowID expr.ColID) plan.Node {
+	if scan, ok := n.(*plan.Scan); ok {
+		narrow, early := *scan, func(i int) bool { return !late.Has(scan.Cols[i]) }
+		narrow.Cols, narrow.Positions = append(chosen(scan.Cols, early), rowID), append(chosen(scan.Positions, early), storage.RowID)
+		return &narrow
+	}
+	n = plan.WithInputs(n, p.withRowID(n.Inputs()[0], late, rowID))
+	if project, ok := n.(*plan.Project); ok {
+		cols := slices.Clone(project.Cols)
+		early := func(i int) bool { return !late.Has(cols[i]) }
+		project.Cols, project.Exprs = append(chosen(cols, early), rowID), append(chosen(project.Exprs, early), p.meta.Ref(rowID))
+	}
+	return n
+}
