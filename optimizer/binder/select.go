@@ -224,7 +224,8 @@ func (b *binder) project(node plan.Node, columns []column) result {
 		p.Cols, p.Exprs = append(p.Cols, ref.Col), append(p.Exprs, c.value)
 		res.columns[i].value = ref
 	}
-	if slices.Equal(p.Cols, node.Output()) {
+	// Above a subquery's projection it stays, so that rules can tell that one from the query's own.
+	if _, nested := node.(*plan.Project); !nested && slices.Equal(p.Cols, node.Output()) {
 		res.node = node
 	}
 	return res

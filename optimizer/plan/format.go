@@ -217,7 +217,7 @@ func (f *formatter) scan(n *Scan) string {
 		part("filters", f.exprs(n.Filters)) + flag("prune", n.Prune) +
 		part("live", commas(n.Live, func(t LiveTarget) string { return fmt.Sprintf("%d: %s", t.Serial, f.Expr(t.Expr)) }))
 	if n.Order != nil {
-		line += part("order", f.SortKey(*n.Order))
+		line += part("order", f.SortKey(*n.Order)) + flag(fmt.Sprint("top=", n.Top), n.Top != 0)
 	}
 	return line
 }
