@@ -8,7 +8,7 @@
 HOST ?= 127.0.0.1
 PORT ?= 5433
 SCALE ?= 1
-SUITES ?= tpch stream
+SUITES ?= tpch stream tpcds events topn filters limits
 CORPUS ?= testdata/logic
 
 LINT_VERSION := 2.12.2

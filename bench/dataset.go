@@ -10,15 +10,23 @@ import (
 	"github.com/winnowdb/winnow/bench/engine"
 )
 
-// A dataset is a folder of Parquet files that DuckDB writes with its default settings.
+// A dataset is a folder of Parquet files that DuckDB writes, with its default settings unless a file names others.
 type dataset struct {
 	name      string
 	generator string // DuckDB statement that creates the tables, with %g for the scale.
+	files     []file // In place of a generator. They have one size, whatever the scale.
 }
+
+// A file is a query's rows under a table's name.
+type file struct{ name, query, options string }
 
 // ensure returns the dataset's folder, generating it if it is missing.
 func (d dataset) ensure(ctx context.Context, t *target) (string, error) {
-	dir, err := filepath.Abs(filepath.Join(t.dataDir, fmt.Sprintf("%s-sf%g", d.name, t.scale)))
+	name := d.name
+	if d.files == nil {
+		name = fmt.Sprintf("%s-sf%g", d.name, t.scale)
+	}
+	dir, err := filepath.Abs(filepath.Join(t.dataDir, name))
 	if err != nil {
 		return "", err
 	}
@@ -45,18 +53,24 @@ func (d dataset) generate(ctx context.Context, scratch string, scale float64) er
 	if err := os.Mkdir(filepath.Join(scratch, "tables"), 0o755); err != nil {
 		return err
 	}
-	duck := engine.NewDuckDB(
-		"SET temp_directory = "+engine.Literal(filepath.Join(scratch, "spill")),
-		fmt.Sprintf(d.generator, scale))
+	duck := engine.NewDuckDB("SET temp_directory = " + engine.Literal(filepath.Join(scratch, "spill")))
 	defer duck.Close()
-	tables, err := duck.Query(ctx, "SELECT table_name FROM duckdb_tables()")
-	if err != nil {
-		return err
+	if d.generator != "" {
+		if _, err := duck.Query(ctx, fmt.Sprintf(d.generator, scale)); err != nil {
+			return err
+		}
+		tables, err := duck.Query(ctx, "SELECT table_name FROM duckdb_tables()")
+		if err != nil {
+			return err
+		}
+		for _, row := range tables.Rows {
+			d.files = append(d.files, file{name: row[0], query: "FROM " + engine.Identifier(row[0])})
+		}
 	}
-	for _, row := range tables.Rows {
-		file := filepath.Join(scratch, "tables", row[0]+".parquet")
-		sql := fmt.Sprintf("COPY %s TO %s (FORMAT parquet)", engine.Identifier(row[0]), engine.Literal(file))
-		if _, err := duck.Query(ctx, sql); err != nil {
+	for _, f := range d.files {
+		path := filepath.Join(scratch, "tables", f.name+".parquet")
+		options := strings.TrimSuffix("FORMAT parquet, "+f.options, ", ")
+		if _, err := duck.Query(ctx, fmt.Sprintf("COPY (%s) TO %s (%s)", f.query, engine.Literal(path), options)); err != nil {
 			return err
 		}
 	}

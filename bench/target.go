@@ -15,11 +15,12 @@ import (
 
 // target holds the flags that every suite has: which server to measure, and on what data.
 type target struct {
-	client  engine.ClientConfig
-	threads int
-	timeout time.Duration
-	scale   float64
-	dataDir string
+	client      engine.ClientConfig
+	threads     int
+	timeout     time.Duration
+	scale       float64
+	dataDir     string
+	memoryLimit string
 }
 
 var settingName = regexp.MustCompile(`^\w+(\.\w+)*$`)
@@ -33,6 +34,7 @@ func declareTarget(flags *flag.FlagSet) *target {
 	flags.DurationVar(&t.timeout, "timeout", 2*time.Minute, "longest time for one statement")
 	flags.Float64Var(&t.scale, "scale", 1, "scale factor of the data")
 	flags.StringVar(&t.dataDir, "data", "data", "`folder` that keeps generated data")
+	flags.StringVar(&t.memoryLimit, "memory-limit", "", "winnow's --memory-limit `size`")
 	flags.Func("set", "winnow setting as `name=value`; repeatable", func(s string) error {
 		name, value, found := strings.Cut(s, "=")
 		if !found || !settingName.MatchString(name) {
@@ -57,7 +59,9 @@ func (t *target) validate() error {
 // connect opens a session on the server, which has a table for each Parquet file in dir.
 func (t *target) connect(ctx context.Context, dir string) (*engine.Client, error) {
 	config := t.client
-	config.Args = []string{dir}
+	if config.Args = []string{dir}; t.memoryLimit != "" {
+		config.Args = append(config.Args, "--memory-limit", t.memoryLimit)
+	}
 	config.Setup = append([]string{fmt.Sprintf("SET winnow.threads = %d", t.threads)}, config.Setup...)
 	return engine.NewClient(ctx, config)
 }

@@ -3,6 +3,7 @@ package optimizer_test
 import (
 	"context"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -76,8 +77,15 @@ func bind(sql string) (*plan.Query, error) {
 	return tables().bind(stmts[0].Node)
 }
 
-func optimize(q *plan.Query, disabled ...string) (*optimizer.Result, error) {
-	config, err := rules.NewConfig(disabled, nil)
+// optimize plans q with the named rules switched from their defaults.
+func optimize(q *plan.Query, flipped ...string) (*optimizer.Result, error) {
+	var disabled []string
+	for _, r := range rules.All() {
+		if r.Category != rules.OffByDefault && slices.Contains(flipped, r.Name) {
+			disabled = append(disabled, r.Name)
+		}
+	}
+	config, err := rules.NewConfig(disabled, flipped)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +108,7 @@ func planOf(t testing.TB, sql string, disabled ...string) *optimizer.Result {
 func optionalRules() []string {
 	var names []string
 	for _, r := range rules.All() {
-		if r.Optional() {
+		if r.Category == rules.OnByDefault {
 			names = append(names, r.Name)
 		}
 	}

@@ -22,13 +22,15 @@ import (
 
 // TestRules runs the file of each rule. Both commands print the query's plan, and check
 // that it gives the same rows as with no optional rule. "fires" also demands that the rule be in the
-// signature, and "idle" that it not be. With without=(a,b), those rules are off.
+// signature, and "idle" that it not be. With without=(a,b), those rules are off, and with with=(a,b), on.
 func TestRules(t *testing.T) {
 	for _, rule := range rules.All() {
 		t.Run(rule.Name, func(t *testing.T) {
 			datadriven.RunTest(t, "testdata/rules/"+rule.Name, func(t *testing.T, d *datadriven.TestData) string {
-				var disabled []string
+				var disabled, enabled []string
 				d.MaybeScanArgs(t, "without", &disabled)
+				d.MaybeScanArgs(t, "with", &enabled)
+				disabled = append(disabled, enabled...)
 				r := planOf(t, d.Input, disabled...)
 				if fired := slices.Contains(r.Signature.Names(), rule.Name); fired != (d.Cmd == "fires") {
 					t.Errorf("%s: signature is %v", d.Pos, r.Signature.Names())

@@ -128,6 +128,9 @@ func (c *Client) Time(ctx context.Context, sql string) (time.Duration, error) {
 // Process implements Engine.
 func (c *Client) Process() Process { return c.config.PID }
 
+// URL is where the server listens now.
+func (c *Client) URL() string { return c.config.URL }
+
 // Close ends the session, and removes the server and its data if the client started it.
 func (c *Client) Close() {
 	c.disconnect()

@@ -65,6 +65,7 @@ const (
 	semiJoinReduction
 	zoneMapPruning
 	runtimeFilters
+	predicateTransfer
 	splitDistinct
 	topNBound
 	topNScanOrder
@@ -98,6 +99,7 @@ var registry = [ruleCount]Rule{
 	semiJoinReduction:    {"semi_join_reduction", OnByDefault, "Thins the large side of a join by the keys of the small one, where a runtime filter cannot."},
 	zoneMapPruning:       {"zone_map_pruning", OnByDefault, "Skips files, row groups and pages whose bounds rule out a filter."},
 	runtimeFilters:       {"runtime_filters", OnByDefault, "Sends the keys of a hash join's build side to the scans on its probe side."},
+	predicateTransfer:    {"predicate_transfer", OffByDefault, "Reads the selective part of a join's probe side first, so that its keys thin a large build side."},
 	splitDistinct:        {"split_distinct", OnByDefault, "Computes aggregates of distinct values by grouping on those values first."},
 	topNBound:            {"topn_bound", OnByDefault, "Lets scans skip what sorts after the rows that a TopN already has."},
 	topNScanOrder:        {"topn_scan_order", OnByDefault, "Visits the row groups that are most promising for a TopN first."},

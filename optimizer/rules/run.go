@@ -65,6 +65,7 @@ func (p *planner) steps() []pass {
 		p.planJoins,
 		p.when(eagerAggregation, everywhere(eachNode(p.aggregateEagerly))),
 		p.when(semiJoinReduction, everywhere(eachNode(p.reduceBySemiJoin))),
+		p.when(predicateTransfer, everywhere(eachNode(p.transferPredicates))),
 		p.when(splitDistinct, everywhere(eachNode(p.splitDistinct))),
 		everywhere(eachNode(p.implement)),
 		p.when(runtimeFilters, everywhere(p.placeRuntimeFilters)),
