@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -54,12 +55,16 @@ func TestCorruptSegmentNamesTheTable(t *testing.T) {
 	db := must(Open(opts))
 	table := create(db, series(0, 2000, 0)...)
 	check(db.Close())
-	for _, path := range must(filepath.Glob(filepath.Join(opts.Dir, "store", "*.sst"))) {
-		data := must(os.ReadFile(path))
-		data[len(data)/3] ^= 1
-		check(os.WriteFile(path, data, 0o600))
+	// Chunks have the greatest keys, so they are flushed last.
+	path := slices.Max(must(filepath.Glob(filepath.Join(opts.Dir, "store", "*.sst"))))
+	data := must(os.ReadFile(path))
+	data[len(data)/3] ^= 1
+	check(os.WriteFile(path, data, 0o600))
+	v := viewOf(t, open(t, opts), table)
+	_, err := scan(v, 0, 1, 2)
+	if err == nil {
+		_, err = v.Statistics(ctx, []int{0, 1, 2})
 	}
-	_, err := scan(viewOf(t, open(t, opts), table), 0, 1, 2)
 	if wantCode(t, err, pgerror.DataCorrupted); !strings.Contains(err.Error(), `"pairs"`) {
 		t.Errorf("got %v", err)
 	}
