@@ -13,6 +13,7 @@ and a folder as one table for each Parquet file and each subfolder of Parquet fi
 func serveCommand() *cobra.Command {
 	flags := engineFlags{data: "winnow-data"}
 	var address string
+	var login loginFlags
 	cmd := &cobra.Command{
 		Use:                   "serve [flags] [PATH...]",
 		DisableFlagsInUseLine: true,
@@ -22,18 +23,23 @@ func serveCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			log := newLogger(cmd)
 			return flags.with(paths, log, func(engine *session.Engine) error {
-				listener, err := pgwire.Listen(address)
+				server := pgwire.NewServer(engine, log)
+				if err := login.apply(cmd.Context(), server, engine, log); err != nil {
+					return err
+				}
+				listener, err := server.Listen(address)
 				if err != nil {
 					return err
 				}
 				log.Info("listening", "url", "postgres://postgres@"+listener.Addr().String()+"/postgres")
-				pgwire.NewServer(engine, log).Serve(cmd.Context(), listener)
+				server.Serve(cmd.Context(), listener)
 				log.Info("stopped")
 				return nil
 			})
 		},
 	}
 	flags.declare(cmd)
+	login.declare(cmd)
 	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:5433", "the `HOST:PORT` to listen on")
 	return cmd
 }

@@ -1,7 +1,9 @@
 package pgwire
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -17,6 +19,8 @@ import (
 type conn struct {
 	server *Server
 	socket net.Conn
+	// tls is nil unless socket encrypts.
+	tls *tls.ConnectionState
 	// life ends, with the reason as its cause, when the connection must stop what it is doing.
 	life context.Context
 	in   *receiver
@@ -36,18 +40,20 @@ const farewellTimeout = 500 * time.Millisecond
 func (s *Server) serve(life, draining context.Context, socket net.Conn) {
 	life, end := context.WithCancelCause(life)
 	defer end(nil)
-	defer func() { _ = socket.Close() }()
+	draining, drain := context.WithCancel(draining)
+	defer drain()
+	c := &conn{server: s, socket: socket, life: life, out: &sender{socket: socket, lost: end}}
+	defer func() { _ = c.socket.Close() }()
 	hurry := func() { _ = socket.SetWriteDeadline(time.Now().Add(farewellTimeout)) }
 	defer context.AfterFunc(life, hurry)()
 	defer context.AfterFunc(draining, func() { _ = socket.SetReadDeadline(time.Now()) })()
 
-	c := &conn{server: s, socket: socket, life: life, out: &sender{socket: socket, lost: end}}
-	err := c.run(draining, end)
+	err := c.run(draining, func(cause error) { end(cause); drain() })
 	if err == nil {
 		return
 	}
 	if draining.Err() != nil {
-		err = errShutdown
+		err = cmp.Or(context.Cause(life), error(errShutdown))
 	}
 	// Any other error is the socket's, so there is no one to tell.
 	var fatal *pgerror.Error
@@ -63,11 +69,11 @@ func (s *Server) serve(life, draining context.Context, socket net.Conn) {
 
 func (c *conn) run(draining context.Context, end context.CancelCauseFunc) (err error) {
 	defer pgerror.Recover(&err)
-	login, err := c.readStartup(draining)
+	login, err := c.identify(draining)
 	if login == nil {
 		return err
 	}
-	login.Notify = c.out.sendNotice
+	login.Notify, login.Terminate = c.out.sendNotice, end
 	if c.session, err = c.server.engine.Open(c.life, *login); err != nil {
 		return err
 	}
@@ -93,7 +99,12 @@ func (c *conn) run(draining context.Context, end context.CancelCauseFunc) (err e
 
 // step handles one message. An error ends the connection; io.EOF does so in the ordinary way.
 func (c *conn) step() error {
+	waited := c.in.r.Buffered() == 0
 	kind, body, err := c.in.next()
+	if waited {
+		// A cancel that came while the server waited for its client had nothing to stop.
+		c.session.ForgetCancel()
+	}
 	switch {
 	case err != nil:
 		return err
@@ -149,6 +160,8 @@ func (c *conn) ready() {
 	if c.life.Err() != nil {
 		return
 	}
+	c.session.SendWarnings()
+	c.session.Rest()
 	c.sendChangedSettings()
 	c.out.send(&pgproto3.ReadyForQuery{TxStatus: statusLetters[c.session.Status()]})
 	_ = c.out.flush()

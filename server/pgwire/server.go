@@ -25,6 +25,8 @@ type Server struct {
 	LoginTimeout time.Duration
 	// DrainTimeout is how long running statements may go on after a shutdown begins.
 	DrainTimeout time.Duration
+	// TLS is nil if the server cannot encrypt.
+	TLS *TLS
 
 	engine *session.Engine
 	log    *slog.Logger
@@ -45,14 +47,15 @@ func NewServer(engine *session.Engine, log *slog.Logger) *Server {
 	}
 }
 
-// Listen opens a TCP address. It must be a loopback one, since no role has a password.
-func Listen(address string) (net.Listener, error) {
+// Listen opens a TCP address. Until the superuser has a password it must be a loopback one.
+func (s *Server) Listen(address string) (net.Listener, error) {
 	resolved, err := net.ResolveTCPAddr("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %q: %w", address, err)
 	}
-	if !resolved.IP.IsLoopback() {
-		return nil, fmt.Errorf("cannot listen on %q: only loopback addresses are allowed while role \"postgres\" has no password", address)
+	if !resolved.IP.IsLoopback() && !s.engine.Protected() {
+		return nil, fmt.Errorf("cannot listen on %q: only loopback addresses are allowed while role \"postgres\" has no password; "+
+			"give it one with WINNOW_PASSWORD or --password-file", address)
 	}
 	return net.Listen("tcp", resolved.String())
 }
@@ -85,7 +88,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) {
 	connections.Wait()
 }
 
-var errShutdown = pgerror.New(pgerror.AdminShutdown, "terminating connection due to administrator command")
+var errShutdown = session.ErrTerminated
 
 // admit counts a connection as logged in, and lets cancel requests find it.
 func (s *Server) admit(c *conn) error {

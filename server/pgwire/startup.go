@@ -5,9 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"io"
-	"net"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -26,8 +24,6 @@ const (
 // readStartup answers what comes before login. It returns nil if no session is to follow.
 // The socket is read without a buffer, so that nothing sent in the clear can pass for part of a later handshake.
 func (c *conn) readStartup(draining context.Context) (*session.Login, error) {
-	_ = c.socket.SetReadDeadline(time.Now().Add(c.server.LoginTimeout))
-	defer func() { _ = c.socket.SetReadDeadline(time.Time{}) }()
 	refused := map[uint32]bool{}
 	for draining.Err() == nil {
 		code, body, err := readPacket(c.socket)
@@ -39,7 +35,11 @@ func (c *conn) readStartup(draining context.Context) (*session.Login, error) {
 				c.server.cancel(int32(binary.BigEndian.Uint32(body)), body[4:])
 			}
 			return nil, nil
-		case (code == sslRequest || code == gssRequest) && !refused[code]:
+		case code == sslRequest && c.server.TLS != nil && c.tls == nil:
+			if err := c.encrypt(); err != nil {
+				return nil, err
+			}
+		case (code == sslRequest || code == gssRequest) && !refused[code] && c.tls == nil:
 			refused[code] = true
 			if _, err := c.socket.Write([]byte{'N'}); err != nil {
 				return nil, err
@@ -82,10 +82,6 @@ func (c *conn) negotiate(version uint32, body []byte) (*session.Login, error) {
 			NewestMinorProtocol: pgproto3.ProtocolVersion30,
 			UnrecognizedOptions: extensions,
 		})
-	}
-	if remote, ok := c.socket.RemoteAddr().(*net.TCPAddr); !ok || !remote.IP.IsLoopback() {
-		return nil, pgerror.New(pgerror.InvalidAuthorizationSpecification,
-			"role \"%s\" has no password, so it can log in over loopback only", login.User)
 	}
 	return login, nil
 }

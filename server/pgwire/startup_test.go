@@ -29,7 +29,6 @@ func TestStartup(t *testing.T) {
 		{startup(version30|9999, "user", "postgres"), "version 30000 []; AuthenticationOk"},
 		{asPostgres("_pq_.new", "1"), "version 30000 [_pq_.new]; AuthenticationOk"},
 		{startup(2<<16, "user", "postgres"), "FATAL 0A000; closed"},
-		{startup(version30, "user", "nobody"), "FATAL 28000; closed"},
 		{startup(version30, "database", "postgres"), "FATAL 28000; closed"},
 		{asPostgres("database", "other"), "FATAL 3D000; closed"},
 		{asPostgres("missing", "1"), "FATAL 42704; closed"},
@@ -87,8 +86,10 @@ func TestConnectionLimit(t *testing.T) {
 }
 
 func TestListenRefusesOtherThanLoopback(t *testing.T) {
+	var server *pgwire.Server
+	start(t, func(s *pgwire.Server) { server = s })
 	for _, address := range []string{":0", "0.0.0.0:0", "[::]:0"} {
-		if _, err := pgwire.Listen(address); err == nil || !strings.Contains(err.Error(), "loopback") {
+		if _, err := server.Listen(address); err == nil || !strings.Contains(err.Error(), "loopback") {
 			t.Errorf("%s: got %v", address, err)
 		}
 	}

@@ -125,7 +125,7 @@ func (s *Session) utility(node *pg_query.Node) func(*env) (tag string, err error
 		// Pools send it to reset a connection. Nothing can be listening, so it is done already.
 		return func(*env) (string, error) { return "UNLISTEN", nil }
 	}
-	return nil
+	return s.accessAction(node)
 }
 
 func (s *Session) runDiscard(stmt *pg_query.DiscardStmt) (string, error) {
@@ -140,6 +140,7 @@ func (s *Session) runDiscard(stmt *pg_query.DiscardStmt) (string, error) {
 	s.closeCursors()
 	s.deallocateAll()
 	s.settings.resetAll()
+	s.settings.resetIdentity()
 	return tag, nil
 }
 

@@ -39,10 +39,7 @@ func (s *Session) checkPortalName(name string) error {
 }
 
 func (s *Session) analyzeDeclare(analysis *env, stmt *pg_query.DeclareCursorStmt, params parameters) (*command, error) {
-	switch stmt.Options & (cursorScroll | cursorNoScroll) {
-	case cursorScroll:
-		return nil, pgerror.Unsupported("a SCROLL cursor")
-	case cursorScroll | cursorNoScroll:
+	if stmt.Options&cursorScroll != 0 && stmt.Options&cursorNoScroll != 0 {
 		return nil, pgerror.New(pgerror.InvalidCursorDefinition, "cannot specify both SCROLL and NO SCROLL")
 	}
 	query, err := s.analyzeQuery(analysis, stmt.Query, params)
@@ -63,9 +60,13 @@ func (s *Session) analyzeDeclare(analysis *env, stmt *pg_query.DeclareCursorStmt
 			return outcome{}, err
 		}
 		cursor := s.newPortal(query, args)
-		cursor.hold = hold
+		cursor.hold, cursor.scrolls = hold, stmt.Options&cursorScroll != 0
 		s.portals[stmt.Portalname] = cursor
-		return outcome{tag: "DECLARE CURSOR"}, cursor.start(env.ctx)
+		err := cursor.start(env.ctx)
+		if err == nil && cursor.scrolls {
+			err = cursor.keepRows()
+		}
+		return outcome{tag: "DECLARE CURSOR"}, err
 	}
 	return &command{params: query.params, start: start}, nil
 }
@@ -86,12 +87,16 @@ func (s *Session) analyzeFetch(stmt *pg_query.FetchStmt) *command {
 		if err := s.startOnce(env.ctx, stmt.Portalname, cursor); err != nil {
 			return outcome{}, err
 		}
+		if cursor.scrolls {
+			return cursor.scroll(env.ctx, stmt)
+		}
 		return cursor.fetch(env.ctx, stmt)
 	}
 	return cmd
 }
 
-var errForwardOnly = pgerror.New(pgerror.ObjectNotInPrerequisiteState, "cursor can only scan forward")
+var errForwardOnly = pgerror.New(pgerror.ObjectNotInPrerequisiteState, "cursor can only scan forward").
+	WithHint("Declare it with SCROLL option to enable backward scan.")
 
 // fetch starts a FETCH, or does a MOVE.
 func (p *portal) fetch(ctx context.Context, stmt *pg_query.FetchStmt) (outcome, error) {
@@ -101,17 +106,23 @@ func (p *portal) fetch(ctx context.Context, stmt *pg_query.FetchStmt) (outcome, 
 	if !ok || take == 0 && onRow && !stmt.Ismove {
 		return outcome{}, errForwardOnly
 	}
-	discard := func(*vector.Batch) error { return nil }
-	if _, err := p.each(ctx, skip, discard); err != nil {
+	if take == 0 && onRow {
+		return outcome{tag: "MOVE 1"}, nil
+	}
+	if _, err := p.each(ctx, skip, discardRows); err != nil {
 		return outcome{}, err
 	}
-	if !stmt.Ismove {
-		return outcome{rows: &fetchedRows{cursor: p, left: take}, tag: "FETCH", counted: true}, nil
+	return p.forward(ctx, take, stmt.Ismove)
+}
+
+func discardRows(*vector.Batch) error { return nil }
+
+// forward fetches the next rows, or moves over them.
+func (p *portal) forward(ctx context.Context, count int64, move bool) (outcome, error) {
+	if !move {
+		return outcome{rows: &fetchedRows{cursor: p, left: count}, tag: "FETCH", counted: true}, nil
 	}
-	n, err := p.each(ctx, take, discard)
-	if take == 0 && onRow {
-		n = 1
-	}
+	n, err := p.each(ctx, count, discardRows)
 	return outcome{tag: "MOVE " + strconv.FormatInt(n, 10)}, err
 }
 
@@ -145,11 +156,7 @@ func (r *fetchedRows) Next(ctx context.Context) (*vector.Batch, error) {
 	}
 	r.left -= int64(batch.Len)
 	// A row limit can leave this batch half read while the cursor moves on or is closed.
-	copied := &vector.Batch{Len: batch.Len}
-	for _, column := range batch.Cols {
-		copied.Cols = append(copied.Cols, column.Clone())
-	}
-	return copied, nil
+	return cloneBatch(batch), nil
 }
 
 func (r *fetchedRows) Close() {}

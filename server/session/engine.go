@@ -6,9 +6,12 @@ package session
 
 import (
 	"context"
+	"crypto/tls"
 	"log/slog"
 	"math"
+	"net/netip"
 	"sync/atomic"
+	"time"
 
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/sql/memory"
@@ -37,15 +40,18 @@ type Config struct {
 
 // Engine opens sessions. It is safe for concurrent use.
 type Engine struct {
-	config  Config
-	lastPID atomic.Uint32
-	users   databaseUsers
+	config   Config
+	lastPID  atomic.Uint32
+	users    databaseUsers
+	sessions roster
 }
 
 // NewEngine returns an engine, and adds its views to the catalog.
 func NewEngine(config Config) *Engine {
 	config.Catalog.Register("winnow", "rules", rulesView)
-	return &Engine{config: config}
+	e := &Engine{config: config}
+	e.registerActivity()
+	return e
 }
 
 // Login is who opens a session, and how.
@@ -55,27 +61,36 @@ type Login struct {
 	Settings []Setting
 	// Notify gets warnings and notices, on the goroutine that uses the session.
 	Notify func(severity string, notice *pgerror.Error)
+	// Terminate, unless nil, is called from any goroutine when the session must end, and leads to Close.
+	Terminate func(cause error)
+	// Client and TLS are empty if there is no network, or no encryption.
+	Client netip.AddrPort
+	TLS    *tls.ConnectionState
 }
 
-// Open starts a session. When ctx ends, its statements fail with the cause.
+// Open starts a session for a user whom the caller has authenticated. When ctx ends, its statements fail with the cause.
 func (e *Engine) Open(ctx context.Context, login Login) (*Session, error) {
-	if login.User != Superuser {
-		return nil, pgerror.New(pgerror.InvalidAuthorizationSpecification, "role \"%s\" does not exist", login.User)
+	role, err := e.loginRole(login.User)
+	if err != nil {
+		return nil, err
 	}
 	s := &Session{
 		engine:   e,
-		role:     catalog.SuperuserOID,
+		user:     role.OID,
+		closed:   make(chan struct{}),
 		config:   &e.config,
-		life:     ctx,
 		login:    login,
 		pid:      int32(e.lastPID.Add(1) & math.MaxInt32),
 		prepared: map[string]*prepared{},
 		portals:  map[string]*portal{},
 	}
-	if err := s.settings.init(login.Settings); err != nil {
+	if err := e.connect(ctx, s); err != nil {
 		return nil, err
 	}
-	if err := e.connect(ctx, s); err != nil {
+	s.life, s.end = context.WithCancelCause(ctx)
+	s.activity.opened = time.Now()
+	if err := e.admit(s, role); err != nil {
+		s.Close()
 		return nil, err
 	}
 	return s, nil

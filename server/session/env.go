@@ -40,7 +40,6 @@ func (e *env) binderOptions(params parameters) binder.Options {
 func (e *env) Context() context.Context { return e.ctx }
 func (e *env) Style() *types.Style      { return e.style }
 func (e *env) StatementTime() time.Time { return e.started }
-func (e *env) User() string             { return e.session.login.User }
 func (e *env) Database() string         { return e.session.login.Database }
 func (e *env) BackendPID() int32        { return e.session.pid }
 

@@ -22,6 +22,9 @@ type Argument struct {
 // step runs a step of a statement.
 func (s *Session) step(work func(ctx context.Context) error) error {
 	return s.request(func(ctx context.Context) error {
+		if s.cancelPending.Swap(false) {
+			return errCanceled
+		}
 		s.ensureTransaction()
 		ctx, stop := s.withTimeout(ctx)
 		defer stop()
@@ -33,6 +36,7 @@ func (s *Session) step(work func(ctx context.Context) error) error {
 // The empty name is free to be used again.
 func (s *Session) Prepare(name, sql string, declared []types.OID) error {
 	return s.step(func(ctx context.Context) error {
+		s.announce(sql)
 		if name == "" {
 			s.CloseStatement("")
 		}
@@ -97,6 +101,7 @@ func (s *Session) Bind(name, statementName string, args []Argument, binary []boo
 			}
 		}
 		p := s.newPortal(cmd, values)
+		p.sql = prep.statement.source
 		p.Columns = slices.Clone(p.Columns)
 		for i := range p.Columns {
 			p.Columns[i].Binary = binary[i]
@@ -138,6 +143,7 @@ func (s *Session) Execute(name string, limit int64, out Output) (suspended bool,
 		if err != nil {
 			return err
 		}
+		s.announce(p.sql)
 		if err := s.checkUsable(p.command.endsFailure); err != nil {
 			return err
 		}

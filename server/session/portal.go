@@ -23,6 +23,10 @@ type portal struct {
 	// made is the session's clock when the portal was made, and hold lets it outlive its transaction.
 	made uint64
 	hold bool
+	// held says that it has, and spool keeps its rows if it has or if it can scroll.
+	held, scrolls bool
+	spool         *spool
+	sql           string
 
 	started, failed bool
 	// running keeps a command such as CLOSE ALL or COMMIT from closing the portal that runs it.
@@ -148,6 +152,9 @@ func (p *portal) close() {
 	p.interrupt(errPortalClosed)
 	if p.outcome.rows != nil {
 		p.outcome.rows.Close()
+	}
+	if p.spool != nil {
+		p.spool.free()
 	}
 	if p.env.statement != nil {
 		p.env.statement.Close()

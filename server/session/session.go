@@ -19,10 +19,13 @@ type Session struct {
 	engine *Engine
 	config *Config
 	life   context.Context
+	end    context.CancelCauseFunc
+	closed chan struct{}
 	login  Login
 	pid    int32
 
-	database, role catalog.OID
+	// user is who logged in. The settings say whose rights are in use.
+	database, user catalog.OID
 	// tempSchema is empty until the session first makes a temporary relation.
 	tempSchema string
 
@@ -32,12 +35,17 @@ type Session struct {
 	portals  map[string]*portal
 
 	sequences sequenceValues
+	activity  activity
+	// warnings wait to be sent, under the lock of activity.
+	warnings []*pgerror.Error
 
 	// clock ticks whenever a portal is made, a command starts or a transaction ends.
 	clock uint64
 	// requestTime is when the current call of the session began.
-	requestTime time.Time
-	cancel      atomic.Pointer[context.CancelCauseFunc]
+	requestTime    time.Time
+	requestContext context.Context
+	cancel         atomic.Pointer[context.CancelCauseFunc]
+	cancelPending  atomic.Bool
 }
 
 // Column is a column of a result.
@@ -73,6 +81,7 @@ func (s *Session) PID() int32 { return s.pid }
 
 // Cancel stops the running statement, if there is one.
 func (s *Session) Cancel() {
+	s.cancelPending.Store(true)
 	if cancel := s.cancel.Load(); cancel != nil {
 		(*cancel)(errCanceled)
 	}
@@ -83,11 +92,16 @@ func (s *Session) Close() {
 	s.rollback()
 	s.dropPortals(func(*portal) bool { return true })
 	s.engine.users.add(s.database, -1)
+	s.engine.sessions.remove(s)
+	s.wake()
+	s.end(nil)
+	close(s.closed)
 }
 
 // Run runs the statements of sql until one fails. Those outside a transaction block form one transaction.
 func (s *Session) Run(sql string, out Output) error {
 	return s.request(func(ctx context.Context) error {
+		s.announce(sql)
 		s.CloseStatement("")
 		s.ClosePortal("")
 		statements, err := s.parse(sql)
@@ -144,6 +158,7 @@ func (s *Session) runStatement(ctx context.Context, stmt statement, out Output) 
 
 // send writes up to limit of a started portal's rows.
 func (s *Session) send(ctx context.Context, p *portal, limit int64, out Output) (int64, error) {
+	defer s.SendWarnings()
 	return p.each(ctx, limit, func(batch *vector.Batch) error { return out.Rows(p.Columns, batch, s.style()) })
 }
 
@@ -152,7 +167,8 @@ func (s *Session) request(work func(ctx context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(s.life)
 	defer cancel(nil)
 	s.cancel.Store(&cancel)
-	s.requestTime = time.Now()
+	s.requestTime, s.requestContext = time.Now(), ctx
+	s.wake()
 	err := func() (err error) {
 		defer pgerror.Recover(&err)
 		return work(ctx)
@@ -192,11 +208,9 @@ func (s *Session) parse(sql string) ([]statement, error) {
 	for i, stmt := range parsed {
 		statements[i] = statement{Statement: stmt, source: sql, index: i}
 	}
-	return statements, err
+	return statements, withoutSecret(sql, err)
 }
 
 func (s *Session) warn(code pgerror.Code, format string, args ...any) {
-	if s.settings.now().get("client_min_messages") != "error" {
-		s.login.Notify("WARNING", pgerror.New(code, format, args...))
-	}
+	s.tell("WARNING", pgerror.New(code, format, args...))
 }

@@ -90,15 +90,6 @@ func only(supported ...string) settingParser {
 	}
 }
 
-func role(names ...string) settingParser {
-	return func(_ *values, _, text string) (string, error) {
-		if !slices.Contains(names, text) {
-			return "", pgerror.New(pgerror.InvalidParameterValue, "role \"%s\" does not exist", text)
-		}
-		return text, nil
-	}
-}
-
 func integer(least, most int, store func(*values, int)) settingParser {
 	return func(v *values, name, text string) (string, error) {
 		f, err := strconv.ParseFloat(strings.TrimSpace(text), 64)

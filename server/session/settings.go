@@ -20,15 +20,17 @@ type values struct {
 	text map[string]string
 
 	// The rest is what the settings that statements consult stand for.
-	zone             *time.Location
-	extraFloatDigits int
-	timeout          time.Duration
-	lockTimeout      time.Duration
-	searchPath       []string
-	threads          int
-	disabledRules    []string
-	enabledRules     []string
-	rules            rules.Config
+	identity
+	idleInTransaction, idleSession time.Duration
+	zone                           *time.Location
+	extraFloatDigits               int
+	timeout                        time.Duration
+	lockTimeout                    time.Duration
+	searchPath                     []string
+	threads                        int
+	disabledRules                  []string
+	enabledRules                   []string
+	rules                          rules.Config
 }
 
 func (v *values) get(key string) string { return v.text[key] }
@@ -60,8 +62,6 @@ type settings struct {
 var transactionModes = []string{"transaction_isolation", "transaction_read_only", "transaction_deferrable"}
 
 func (s *settings) init(startup []Setting) error {
-	s.initial = defaultValues()
-	s.settingLayers = settingLayers{s.initial, s.initial}
 	for _, setting := range startup {
 		if err := s.set(setting.Name, setting.Value, false); err != nil {
 			return err
@@ -170,19 +170,36 @@ func (s *settings) reset(name string, local bool) error {
 	return s.set(name, s.initial.get(strings.ToLower(name)), local)
 }
 
-// resetAll spares the transaction's modes. Settings of the user's own stay known, and become empty.
+// resetAll spares the identity and the transaction's modes. Settings of the user's own stay known, and become empty.
 func (s *settings) resetAll() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.settingLayers = settingLayers{s.allReset(s.current), s.allReset(s.lasting)}
+}
+
+func (s *settings) allReset(v *values) *values {
 	reset := *s.initial
+	reset.identity = v.identity
 	reset.text = map[string]string{}
 	for key := range s.current.text {
 		reset.text[key] = s.initial.get(key)
 	}
-	for _, mode := range transactionModes {
-		reset.text[mode] = s.current.get(mode)
+	for _, key := range slices.Concat(transactionModes, identitySettings) {
+		reset.text[key] = v.get(key)
 	}
-	s.settingLayers = settingLayers{&reset, &reset}
+	return &reset
+}
+
+// resetIdentity returns to the identity that the session began with.
+func (s *settings) resetIdentity() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	reset := s.lasting
+	for _, key := range identitySettings {
+		reset = reset.withText(key, s.initial.get(key))
+	}
+	reset.identity = s.initial.identity
+	s.settingLayers = settingLayers{reset, reset}
 }
 
 // ChangedSettings returns the settings that clients track whose values are new since the last call.

@@ -16,7 +16,7 @@ func (e *env) Statement() *catalog.Statement {
 	if s := e.session; e.statement == nil {
 		now, tx := s.settings.now(), s.store()
 		tx.SetLockTimeout(now.lockTimeout)
-		e.statement = tx.Statement(catalog.Scope{Database: s.database, Role: s.role, Temp: s.tempSchema, Path: now.searchPath})
+		e.statement = tx.Statement(catalog.Scope{Database: s.database, Role: now.currentUser, Temp: s.tempSchema, Path: now.searchPath})
 	}
 	return e.statement
 }

@@ -92,6 +92,9 @@ func (s *Session) commit() error {
 
 func (s *Session) commitStore() (err error) {
 	defer pgerror.Recover(&err)
+	if err := s.holdCursors(); err != nil {
+		return err
+	}
 	return s.tx.store.Commit()
 }
 

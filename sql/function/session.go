@@ -15,12 +15,13 @@ import (
 
 func init() {
 	scalar("version", nil, types.Text, ofSession(versionText))
-	scalar("current_user", nil, types.Name, ofSession(Env.User)).alias("session_user", "current_role", "user")
+	scalar("current_user", nil, types.Name, ofSession(Env.User)).alias("current_role", "user")
+	scalar("session_user", nil, types.Name, ofSetting("session_authorization"))
 	scalar("current_database", nil, types.Name, ofSession(Env.Database)).alias("current_catalog")
 	scalar("current_schema", nil, types.Name, ofSession(currentSchema))
 	scalar("current_schemas", takes(types.Bool), nameArray, env1(currentSchemas)).infallible()
 	scalar("pg_backend_pid", nil, types.Int4, ofSession(func(env Env) int64 { return int64(env.BackendPID()) }))
-	scalar("pg_client_encoding", nil, types.Name, env0(func(env Env) (types.Value, error) { return currentSetting(env, "client_encoding", true) })).infallible()
+	scalar("pg_client_encoding", nil, types.Name, ofSetting("client_encoding"))
 	scalar("current_setting", takes(types.Text), types.Text, env1(func(env Env, name string) (types.Value, error) {
 		return currentSetting(env, name, false)
 	}))
@@ -37,6 +38,10 @@ func init() {
 
 func ofSession[R cell](f func(Env) R) body {
 	return env0(func(env Env) (R, error) { return f(env), nil }).neverFailing()
+}
+
+func ofSetting(name string) body {
+	return env0(func(env Env) (types.Value, error) { return currentSetting(env, name, true) }).neverFailing()
 }
 
 // versionText has PostgreSQL's form, from which clients read the version.
