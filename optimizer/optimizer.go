@@ -5,6 +5,7 @@ package optimizer
 import (
 	"context"
 
+	"github.com/winnowdb/winnow/optimizer/constraints"
 	"github.com/winnowdb/winnow/optimizer/cost"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/optimizer/rules"
@@ -26,7 +27,9 @@ type Result struct {
 	Query *plan.Query
 	// Signature holds the rules that contributed to the plan.
 	Signature rules.Set
+	Notes     rules.Notes
 
+	env       function.Env
 	estimator *cost.Estimator
 }
 
@@ -42,12 +45,11 @@ type Estimate struct {
 // Optimize plans q, which it leaves unchanged.
 func Optimize(ctx context.Context, q *plan.Query, opts Options) (_ *Result, err error) {
 	defer pgerror.Recover(&err)
-	r := &Result{}
-	r.Query, r.Signature, r.estimator = rules.Run(ctx, q, opts.Env, opts.Params, opts.Config)
+	out := rules.Run(ctx, q, opts.Env, opts.Params, opts.Config)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	return r, nil
+	return &Result{Query: out.Query, Signature: out.Signature, Notes: out.Notes, env: opts.Env, estimator: out.Estimator}, nil
 }
 
 // Estimate returns the estimate of one of the plan's nodes. It is worked out when asked for, so
@@ -56,4 +58,17 @@ func (r *Result) Estimate(n plan.Node) Estimate {
 	r.estimator.Of(r.Query.Root) // Tells it about the CTEs that n may read.
 	e := r.estimator.Of(n)
 	return Estimate{Rows: e.Rows, Cost: e.Cost / 1000, Width: r.estimator.Width(n)}
+}
+
+// Constraints returns what is known of the rows of each of the plan's nodes.
+func (r *Result) Constraints() map[plan.Node]constraints.Summary {
+	known := map[plan.Node]constraints.Summary{}
+	deriver := constraints.NewDeriver(r.env, r.Query.Meta)
+	plan.Walk(r.Query.Root, func(root plan.Node) {
+		// This reaches the roots of subqueries too.
+		if _, done := known[root]; !done {
+			deriver.Walk(root, func(n plan.Node, s *constraints.Set) { known[n] = s.Summary(n.Output()) })
+		}
+	})
+	return known
 }

@@ -223,7 +223,8 @@ type Estimator struct {
 	sampled    bool
 	known      map[plan.Node]*Relation
 	// ctes holds the rows that the CTEScans of each serial read.
-	ctes map[int]shared
+	ctes        map[int]shared
+	disregarded map[*expr.Expr]bool
 }
 
 type shared struct {

@@ -45,7 +45,7 @@ func (e *Estimator) node(n plan.Node) *Relation {
 		return e.addOpaque(&Relation{Rows: float64(len(n.Rows)), own: map[expr.ColID]Column{}}, n.Cols...)
 	case *plan.Filter:
 		in := e.Of(n.Input)
-		r := e.filtered(in, n.Conds, nil)
+		r := e.filtered(in, e.regarded(n.Conds), nil)
 		r.Cost, r.Floor = in.Cost+in.Rows*expressionCost*float64(len(n.Conds)), in.Floor
 		return r
 	case *plan.Project:

@@ -36,13 +36,14 @@ func (e *Estimator) scan(n *plan.Scan) *Relation {
 		c.origin, c.Reachable = source, true
 		table.own[id] = c
 	}
-	r := e.filtered(table, n.Filters, source)
+	conds := e.regarded(n.Filters)
+	r := e.filtered(table, conds, source)
 
 	var tested expr.ColSet
-	for _, cond := range n.Filters {
+	for _, cond := range conds {
 		cond.AddColumns(&tested)
 	}
-	perRow := float64(expressionCost * len(n.Filters))
+	perRow := float64(expressionCost * len(conds))
 	for id, c := range table.own {
 		if tested.Has(id) {
 			perRow += math.Round(scanColumnCost * c.Weight())

@@ -18,6 +18,8 @@ type describer struct {
 	sources map[int]string
 	targets map[int]list
 	shown   map[*plan.Subquery]bool
+	// notes is nil without VERBOSE.
+	notes *notes
 }
 
 func describe(r *optimizer.Result, opts Options) *item {
@@ -26,7 +28,13 @@ func describe(r *optimizer.Result, opts Options) *item {
 		sources: map[int]string{}, targets: map[int]list{}, shown: map[*plan.Subquery]bool{},
 	}
 	plan.Walk(r.Query.Root, d.noteLive)
-	return d.item(r.Query.Root)
+	if !opts.Verbose {
+		return d.item(r.Query.Root)
+	}
+	d.notes = newNotes(r)
+	root := d.item(r.Query.Root)
+	d.addDropped(root, func(*expr.Expr) bool { return true })
+	return root
 }
 
 func (d *describer) noteLive(n plan.Node) {
@@ -110,6 +118,9 @@ func (d *describer) item(n plan.Node) *item {
 		it.add("Bytes Spilled", count(actual.Spilled))
 	}
 	d.addChildren(it, n)
+	if d.notes != nil {
+		d.addConstraints(it, n)
+	}
 	return it
 }
 

@@ -28,6 +28,8 @@ type Scan struct {
 	Positions []int
 	// Filters are conjuncts on Cols. Those that cannot fail run in any order, and then the rest as listed.
 	Filters []*expr.Expr
+	// Checks are the conjuncts of the table's CHECK constraints, which are never false. They read CheckColumns.
+	Checks []*expr.Expr
 	// Prune lets zone maps skip units.
 	Prune bool
 	// Live lists the filters that joins and TopN above publish to this scan while it runs.

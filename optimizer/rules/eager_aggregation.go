@@ -3,6 +3,7 @@ package rules
 import (
 	"slices"
 
+	"github.com/winnowdb/winnow/optimizer/constraints"
 	"github.com/winnowdb/winnow/optimizer/cost"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
@@ -102,7 +103,7 @@ func splittable(call plan.AggregateCall) bool {
 	case "count", "min", "max":
 		return true
 	case "sum", "avg":
-		return isInteger(call.Args[0].Type) || call.Args[0].Type.OID == types.OIDNumeric
+		return constraints.IsInteger(call.Args[0].Type) || call.Args[0].Type.OID == types.OIDNumeric
 	}
 	return false
 }
@@ -115,7 +116,7 @@ func (e *eager) spots(at spot, read expr.ColSet) []spot {
 	}
 	var spots []spot
 	at.keys = keep(at.node.Output(), read.Has)
-	if len(at.keys) > 0 && (at.joins > 0 || e.sets > 1) && all(at.keys, func(id expr.ColID) bool { return equalIsSame(e.meta.Column(id).Type) }) {
+	if len(at.keys) > 0 && (at.joins > 0 || e.sets > 1) && all(at.keys, func(id expr.ColID) bool { return constraints.EqualIsSame(e.meta.Column(id).Type) }) {
 		spots = append(spots, at)
 	}
 	if volatileHere(at.node) {
@@ -146,7 +147,7 @@ func skipsPadding(call plan.AggregateCall, cols expr.ColSet) bool {
 	if len(call.Args) == 0 {
 		return call.Filter == nil
 	}
-	return strictIn(call.Args[0]).Intersects(cols)
+	return constraints.StrictIn(call.Args[0]).Intersects(cols)
 }
 
 // cheapest returns the spot that saves most, if any saves enough.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/winnowdb/winnow/optimizer/constraints"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/function"
@@ -342,7 +343,7 @@ func (l *lifter) outerJoin(kind plan.JoinKind, left plan.Node, s *lifted, conds 
 	cols := outputs(s.node)
 	var matched *expr.Expr
 	for _, id := range slices.Sorted(maps.Keys(s.defs)) {
-		if defs[id] = s.defs[id]; mayFail(defs[id]) || !strictIn(defs[id]).Intersects(cols) {
+		if defs[id] = s.defs[id]; mayFail(defs[id]) || !constraints.StrictIn(defs[id]).Intersects(cols) {
 			if matched == nil {
 				s.node, matched = l.compute(s.node, "matched", expr.True)
 			}

@@ -31,30 +31,3 @@ func hasCondition(conds []*expr.Expr, c *expr.Expr) bool {
 			c.Op.IsComparison() && other.Op == c.Op.Commute() && other.Args[0].Equal(c.Args[1]) && other.Args[1].Equal(c.Args[0])
 	})
 }
-
-// splitOr returns a condition that the OR implies and whose parts are all usable, or nil if there is none:
-// (a.x = 1 AND b.y = 2) OR (a.x = 3 AND b.y = 4) gives a.x IN (1, 3) to table a.
-func (p *planner) splitOr(or *expr.Expr, usable func(*expr.Expr) bool) *expr.Expr {
-	if or.Op != expr.OpOr || !p.on(splitOr) || or.Volatile() {
-		return nil
-	}
-	var arms []*expr.Expr
-	var seen exprSet
-	for _, arm := range or.Args {
-		var parts []*expr.Expr
-		for _, c := range expr.Conjuncts(arm) {
-			if movable(c) && usable(c) {
-				parts = append(parts, c)
-			} else if implied := p.splitOr(c, usable); implied != nil {
-				parts = append(parts, implied)
-			}
-		}
-		if parts == nil {
-			return nil
-		}
-		if implied := expr.And(parts...); seen.add(implied) {
-			arms = append(arms, implied)
-		}
-	}
-	return p.tidyNode(expr.Or(arms...))
-}

@@ -43,23 +43,6 @@ func (p *planner) sink(conds []*expr.Expr, through passage) (down, stay []*expr.
 	return down, stay
 }
 
-// sinkParts is sink, and also sends down what it can of each OR that stays.
-func (p *planner) sinkParts(conds []*expr.Expr, through passage) (down, stay []*expr.Expr) {
-	down, stay = p.sink(conds, through)
-	return append(down, p.impliedBy(stay, through.allows)...), stay
-}
-
-func (p *planner) impliedBy(conds []*expr.Expr, usable func(*expr.Expr) bool) []*expr.Expr {
-	var implied []*expr.Expr
-	for _, c := range conds {
-		if part := p.splitOr(c, usable); part != nil {
-			p.fire(splitOr)
-			implied = append(implied, part)
-		}
-	}
-	return implied
-}
-
 func avoiding(cols expr.ColSet) func(*expr.Expr) bool {
 	return func(e *expr.Expr) bool { return !reads(e, cols) }
 }
@@ -107,7 +90,7 @@ func (p *planner) push(n plan.Node, conds []*expr.Expr) plan.Node {
 	if len(conds) > 0 {
 		through, with := p.passageOf(n)
 		if through.allows != nil {
-			down, conds = p.sinkParts(conds, through)
+			down, conds = p.sink(conds, through)
 		}
 		if len(with) > 0 {
 			down = p.translate(down, with)
@@ -225,26 +208,7 @@ func (p *planner) sinkToSide(conds []*expr.Expr, side plan.Node, through passage
 		return c.Op == expr.OpEq && mayFail(c) && through.allows(c) && joinsWithin(side, c)
 	}
 	down, stay = p.sink(keep(conds, func(c *expr.Expr) bool { return !isKey(c) }), through)
-	down = append(down, keep(conds, isKey)...)
-	if slices.ContainsFunc(stay, func(c *expr.Expr) bool { return c.Op == expr.OpOr }) {
-		for _, table := range joinedTables(side) {
-			cols := outputs(table)
-			down = append(down, p.impliedBy(stay, func(c *expr.Expr) bool { return reads(c, cols) && c.Columns().SubsetOf(cols) })...)
-		}
-	}
-	return down, stay
-}
-
-// joinedTables returns the inputs of the joins at the top of n that no join pads with NULLs.
-func joinedTables(n plan.Node) []plan.Node {
-	switch j, _ := n.(*plan.Join); {
-	case j == nil || j.Kind == plan.FullJoin || j.Kind.DrivenByRight():
-		return []plan.Node{n}
-	case j.Kind == plan.InnerJoin:
-		return append(joinedTables(j.Left), joinedTables(j.Right)...)
-	default:
-		return joinedTables(j.Left)
-	}
+	return append(down, keep(conds, isKey)...), stay
 }
 
 // joinsWithin reports whether the equality is between the two sides of a join in n.
@@ -259,12 +223,15 @@ func joinsWithin(n plan.Node, equality *expr.Expr) bool {
 	})
 }
 
-func (p *planner) pushIntoSetOp(n *plan.SetOp, conds []*expr.Expr) plan.Node {
-	through := passage{always, true}
-	if n.Kind != plan.UnionAll {
-		through = passage{onKeys(n, n.Cols), false}
+func passageOfSetOp(n *plan.SetOp) passage {
+	if n.Kind == plan.UnionAll {
+		return passage{always, true}
 	}
-	down, stay := p.sink(conds, through)
+	return passage{onKeys(n, n.Cols), false}
+}
+
+func (p *planner) pushIntoSetOp(n *plan.SetOp, conds []*expr.Expr) plan.Node {
+	down, stay := p.sink(conds, passageOfSetOp(n))
 	op := &plan.SetOp{Kind: n.Kind, Cols: n.Cols}
 	for b, branch := range n.Branches {
 		branch = p.push(branch, p.translate(down, p.renaming(n.Cols, n.BranchCols[b])))

@@ -49,11 +49,11 @@ const (
 	simplifyExpressions
 	unwrapCasts
 	factorOr
-	splitOr
 	inlineCTEs
 	mergeProjections
 	pushFilters
-	reduceOuterJoins
+	inferFilters
+	pruneFilters
 	pruneColumns
 	transitiveEqualities
 	decorrelate
@@ -83,11 +83,11 @@ var registry = [ruleCount]Rule{
 	simplifyExpressions:  {"simplify_expressions", OnByDefault, "Removes decided branches of AND, OR, CASE and COALESCE, pushes NOT inward and turns ORs of equalities into IN."},
 	unwrapCasts:          {"unwrap_casts", OnByDefault, "Moves a cast from a column to the constant that it is compared with."},
 	factorOr:             {"factor_or", OnByDefault, "Takes the conditions that all arms of an OR share out of it."},
-	splitOr:              {"split_or", OnByDefault, "Derives a filter for each table from an OR that spans several."},
 	inlineCTEs:           {"inline_ctes", OnByDefault, "Replaces the only scan of a CTE by its definition."},
 	mergeProjections:     {"merge_projections", OnByDefault, "Combines stacked projections, and lifts those that stand between joins."},
 	pushFilters:          {"push_filters", OnByDefault, "Moves filters toward the scans and into them."},
-	reduceOuterJoins:     {"reduce_outer_joins", OnByDefault, "Makes an outer join inner where a filter rejects its NULLs."},
+	inferFilters:         {"infer_filters", OnByDefault, "Adds the filters that follow from others across joins, from ORs and from rejected NULLs, and makes outer joins inner where it can."},
+	pruneFilters:         {"prune_filters", OnByDefault, "Drops the filters that are known to hold, and reads nothing where they contradict each other."},
 	pruneColumns:         {"prune_columns", OnByDefault, "Drops the columns and expressions that nothing reads."},
 	transitiveEqualities: {"transitive_equalities", OnByDefault, "Joins any two tables whose columns are equal by way of others."},
 	decorrelate:          {"decorrelate", OnByDefault, "Turns subqueries and lateral joins into joins."},

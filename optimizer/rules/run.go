@@ -19,16 +19,27 @@ type planner struct {
 	meta      *plan.Metadata
 	estimator *cost.Estimator
 	fired     Set
+	notes     Notes
 	// unnested holds the serials of the subqueries whose plans have become part of another.
 	unnested map[int]bool
+}
+
+// Notes lists, for EXPLAIN, the conditions that infer_filters added and those that prune_filters took away.
+type Notes struct{ Inferred, Dropped []*expr.Expr }
+
+// Outcome is a physical plan, the rules that contributed to it, and the estimator that they used.
+type Outcome struct {
+	Query     *plan.Query
+	Signature Set
+	Notes     Notes
+	Estimator *cost.Estimator
 }
 
 // pass rewrites the plan of the statement or of one subquery, of whose columns only needed are read.
 type pass func(root plan.Node, needed expr.ColSet) plan.Node
 
-// Run returns the physical plan of q, the rules that contributed to it, and the estimator that
-// they used. If ctx ends, it stops early and the plan is not to be used.
-func Run(ctx context.Context, q *plan.Query, env function.Env, params []types.Value, config Config) (*plan.Query, Set, *cost.Estimator) {
+// Run plans q. If ctx ends, it stops early and the plan is not to be used.
+func Run(ctx context.Context, q *plan.Query, env function.Env, params []types.Value, config Config) Outcome {
 	p := &planner{ctx: ctx, env: env, params: params, config: config, meta: q.Meta.Clone(), unnested: map[int]bool{}}
 	p.estimator = cost.NewEstimator(ctx, env, p.meta, p.on(sampleEstimates))
 	var results expr.ColSet
@@ -44,7 +55,7 @@ func Run(ctx context.Context, q *plan.Query, env function.Env, params []types.Va
 	if p.estimator.Sampled() {
 		p.fire(sampleEstimates)
 	}
-	return &plan.Query{Root: root, Results: q.Results, Meta: p.meta, Params: q.Params}, p.fired, p.estimator
+	return Outcome{&plan.Query{Root: root, Results: q.Results, Meta: p.meta, Params: q.Params}, p.fired, p.notes, p.estimator}
 }
 
 // steps is the order of the rules. Those that are not named here act within one of these.
@@ -57,10 +68,12 @@ func (p *planner) steps() []pass {
 		p.when(decorrelate, everywhere(eachNode(p.decorrelate))),
 		p.when(mergeProjections, everywhere(eachNode(p.mergeProjections))),
 		everywhere(eachNode(p.normalize)),
-		p.when(reduceOuterJoins, everywhere(p.reduceOuterJoins)),
+		p.when(inferFilters, everywhere(p.reduceOuterJoins)),
 		p.when(pushFilters, everywhere(p.pushFilters)),
 		p.when(pruneColumns, p.pruneColumns),
 		p.when(mergeProjections, everywhere(eachNode(p.mergeProjections))),
+		p.when(inferFilters, everywhere(p.inferFilters)),
+		p.when(pruneFilters, everywhere(p.pruneFilters)),
 
 		p.planJoins,
 		p.when(eagerAggregation, everywhere(eachNode(p.aggregateEagerly))),

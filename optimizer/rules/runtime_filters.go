@@ -112,7 +112,7 @@ func (l livePlacer) receivesFilter(n plan.Node) bool {
 func removesRows(n plan.Node) bool {
 	switch n := n.(type) {
 	case *plan.Scan:
-		return len(n.Filters) > 0
+		return slices.ContainsFunc(n.Filters, func(c *expr.Expr) bool { return c.Op != expr.OpIsNotNull })
 	case *plan.Join:
 		return len(n.Conds) > 0 || n.Kind != plan.InnerJoin && n.Kind != plan.LeftJoin
 	case *plan.Project, *plan.Aggregate, *plan.Sort:

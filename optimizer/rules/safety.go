@@ -3,6 +3,7 @@ package rules
 import (
 	"slices"
 
+	"github.com/winnowdb/winnow/optimizer/constraints"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/function"
@@ -30,7 +31,7 @@ func isUnboundedArithmetic(call *expr.Expr) bool {
 		return false
 	}
 	if call.Func.Kind == function.Cast {
-		return isInteger(call.Args[0].Type)
+		return constraints.IsInteger(call.Args[0].Type)
 	}
 	if call.Func.Kind != function.Operator {
 		return false
@@ -40,10 +41,6 @@ func isUnboundedArithmetic(call *expr.Expr) bool {
 		return divisor.Op == expr.OpConst && divisor.Value.Decimal().Cmp(types.NewDecimal(0, 0)) != 0
 	}
 	return slices.Contains([]string{"+", "-", "*"}, call.Func.Name)
-}
-
-func isInteger(t types.Type) bool {
-	return t.OID == types.OIDInt2 || t.OID == types.OIDInt4 || t.OID == types.OIDInt8
 }
 
 func isCorrelated(e *expr.Expr) bool { return e.Op == expr.OpSubquery && len(e.Args) > 0 }
@@ -106,21 +103,16 @@ func failsHere(n plan.Node) bool {
 
 // aggregateMayFail leaves out the sums of integers and numerics, which no table is large enough to overflow.
 func aggregateMayFail(call plan.AggregateCall) bool {
-	exact := isInteger(call.Func.Result) || call.Func.Result.OID == types.OIDNumeric
+	exact := constraints.IsInteger(call.Func.Result) || call.Func.Result.OID == types.OIDNumeric
 	return call.Func.CanFail && (!exact || call.Func.OrderedSet)
-}
-
-// equalIsSame reports whether equal values of t cannot be told apart. A declared scale makes that so of numerics.
-func equalIsSame(t types.Type) bool {
-	return t.EqualIsSame() || t.Mod >= 0 && (t.OID == types.OIDNumeric || t.OID == types.OIDBpchar)
 }
 
 // blindTo reports whether e gives the same result for any equal values of cols, as it would not for 1.0 and 1.00 cast to text.
 func blindTo(e *expr.Expr, cols expr.ColSet) bool {
 	if e.Op == expr.OpColumn {
-		return !cols.Has(e.Col) || equalIsSame(e.Type)
+		return !cols.Has(e.Col) || constraints.EqualIsSame(e.Type)
 	}
-	compares := e.Op >= expr.OpEq && e.Op <= expr.OpIn || e.Op == expr.OpIsNull || e.Op == expr.OpIsNotNull
+	compares := constraints.ComparesOnly(e.Op)
 	return all(e.Args, func(arg *expr.Expr) bool { return compares && arg.Op == expr.OpColumn || blindTo(arg, cols) })
 }
 

@@ -3,6 +3,7 @@ package rules
 import (
 	"slices"
 
+	"github.com/winnowdb/winnow/optimizer/constraints"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/function"
@@ -64,7 +65,7 @@ func (p *planner) fold(e *expr.Expr) *expr.Expr {
 	case e.Op == expr.OpParam, e.Op == expr.OpSubquery, e.Op == expr.OpCall && e.Func.Volatility == function.Volatile:
 		return e
 	case !all(e.Args, func(arg *expr.Expr) bool { return arg.Op == expr.OpConst }):
-		if isStrict(e) && slices.ContainsFunc(e.Args, isNull) && !e.Volatile() {
+		if constraints.IsStrict(e) && slices.ContainsFunc(e.Args, isNull) && !e.Volatile() {
 			return null(e.Type)
 		}
 		return e
@@ -73,11 +74,6 @@ func (p *planner) fold(e *expr.Expr) *expr.Expr {
 		return expr.Const(e.Type, value)
 	}
 	return e
-}
-
-// isStrict reports whether e is NULL wherever one of its arguments is.
-func isStrict(e *expr.Expr) bool {
-	return e.Op.IsComparison() || e.Op == expr.OpNot || e.Op == expr.OpCall && e.Func.Strict
 }
 
 func (p *planner) simplify(e *expr.Expr) *expr.Expr {

@@ -3,6 +3,7 @@ package rules
 import (
 	"math"
 
+	"github.com/winnowdb/winnow/optimizer/constraints"
 	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/function"
 	"github.com/winnowdb/winnow/sql/types"
@@ -46,14 +47,14 @@ func unwrapCast(e *expr.Expr) *expr.Expr {
 // the two are equal. It returns nil unless the cast keeps all values apart and in order.
 func floorAs(from, to types.Type, c *expr.Expr) (floor *expr.Expr, exact bool) {
 	switch {
-	case isInteger(from) && isInteger(to) && from.Size() <= to.Size():
+	case constraints.IsInteger(from) && constraints.IsInteger(to) && from.Size() <= to.Size():
 		return c, true
 	case from.OID == types.OIDVarchar && to.OID == types.OIDText:
 		return c, true
-	case isInteger(from) && to.OID == types.OIDNumeric:
+	case constraints.IsInteger(from) && to.OID == types.OIDNumeric:
 		whole, exact := c.Value.Decimal().Floor(0)
 		return integerWithin(whole), exact
-	case isInteger(from) && from.OID != types.OIDInt8 && to.OID == types.OIDFloat8:
+	case constraints.IsInteger(from) && from.OID != types.OIDInt8 && to.OID == types.OIDFloat8:
 		if f := c.Value.Float(); math.Abs(f) < 1<<53 {
 			return integerWithin(int64(math.Floor(f))), f == math.Floor(f)
 		}

@@ -16,3 +16,5 @@ CREATE TABLE sale AS
 CREATE TABLE item AS SELECT g AS item_id, g % 50 AS brand, 'item ' || g AS name FROM generate_series(0, 499) g;
 CREATE TABLE shop AS SELECT g AS shop_id, g % 4 AS region FROM generate_series(0, 19) g;
 CREATE TABLE stock AS SELECT g % 500 AS stock_item, (g / 500 + g) % 20 AS stock_shop, g AS amount FROM generate_series(0, 1999) g;
+
+CREATE TABLE five AS SELECT g % 7 AS a, g % 5 AS b, g % 11 AS c, g % 3 AS d, g % 13 AS e FROM generate_series(0, 999) g;
