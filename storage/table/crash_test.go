@@ -111,7 +111,7 @@ func runWithCrashes(seed uint64) (worlds []world, crashes []crash) {
 	db := must(Open(Options{Dir: "a/b", CacheBytes: 8 << 20, SegmentRows: 3000, FS: errorfs.Wrap(files, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		mu.Lock()
 		defer mu.Unlock()
-		if op.Kind.ReadOrWrite() == errorfs.OpIsWrite && chance.IntN(40) == 0 && len(crashes) < 25 {
+		if op.Kind.ReadOrWrite() == errorfs.OpIsWrite && chance.IntN(60) == 0 {
 			before := int(acknowledged.Load())
 			crashes = append(crashes, crash{files.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: 50 * chance.IntN(3), RNG: chance}), before})
 		}

@@ -109,6 +109,8 @@ func TestBuildIndex(t *testing.T) {
 
 func TestVacuumRestoresDenseSegments(t *testing.T) {
 	db := open(t, Options{SegmentRows: 64})
+	db.background.stop() // Where it would cut segments depends on when it runs.
+	db.background.done.Wait()
 	table := create(db, series(0, 256, 0)...)
 	for k := int64(0); k < 256; k += 3 {
 		check(inTxn(db, func(tx *Txn) error { return modify(tx, table, k, k, plus(1)) }))
