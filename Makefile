@@ -3,18 +3,23 @@
 # make test-clients run real clients against Winnow and PostgreSQL 15; needs server/clients/packages.txt
 # make lint         check formatting, go vet and golangci-lint
 # make bench        time TPC-H beside DuckDB; SCALE=10, SUITES=tpcds and BENCHFLAGS change it
-# make conformance  count the sqllogictest records that pass; CORPUS=DIR and URL=postgres://... change it
+# make conformance  count the sqllogictest records that pass, and check Parquet files from other writers;
+#                   CORPUS=DIR, PARQUET_CORPUS=DIR and URL=postgres://... change it
+# make differential compare generated queries with PostgreSQL 15; QUERIES=100000, SEED and URL change it
 
 HOST ?= 127.0.0.1
 PORT ?= 5433
 SCALE ?= 1
 SUITES ?= tpch stream tpcds events topn filters limits
-CORPUS ?= testdata/logic
+CORPUS ?= ../shared/testdata/sqllogictest
+PARQUET_CORPUS ?= $(wildcard ../shared/testdata/parquet)
+QUERIES ?= 5000
+SEED ?= 1
 
 LINT_VERSION := 2.12.2
 LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 
-.PHONY: build run test test-clients lint bench conformance clean
+.PHONY: build run test test-clients lint bench conformance differential clean
 
 build:
 	go build -o winnow .
@@ -55,6 +60,10 @@ bench: build
 
 conformance:
 	go run ./server/logictest/conformance $(if $(URL),-url '$(URL)') $(CONFORMANCEFLAGS) $(CORPUS)
+	$(if $(PARQUET_CORPUS),WINNOW_PARQUET_CORPUS='$(abspath $(PARQUET_CORPUS))' go test -count=1 -run Corpus ./storage/parquet)
+
+differential:
+	go run ./server/logictest/differential -queries $(QUERIES) -seed $(SEED) $(if $(URL),-url '$(URL)')
 
 clean:
 	rm -rf winnow sample .tools

@@ -4,7 +4,6 @@ package clients
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"net"
 	"os"
@@ -33,10 +32,7 @@ const (
 	jdbcJar = "/usr/share/java/postgresql.jar"
 )
 
-// pgProgram returns the path of one of PostgreSQL 15's programs. PGBIN names another folder.
-func pgProgram(name string) string {
-	return filepath.Join(cmp.Or(os.Getenv("PGBIN"), "/usr/lib/postgresql/15/bin"), name)
-}
+var pgProgram = servertest.PostgresProgram
 
 // newWinnow starts a server that lasts as long as the test.
 func newWinnow(t *testing.T, options servertest.Options) database {

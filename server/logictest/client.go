@@ -2,7 +2,10 @@ package logictest
 
 import (
 	"context"
+	"crypto/rand"
+	"log/slog"
 	"maps"
+	"strconv"
 	"strings"
 	"time"
 
@@ -24,6 +27,8 @@ type Client struct {
 	conn *pgconn.PgConn
 	// names is what skipif and onlyif call the server.
 	names []string
+	// scratch, unless empty, is a schema to drop at the end.
+	scratch string
 }
 
 // Connect logs in with some settings.
@@ -48,8 +53,58 @@ func Connect(ctx context.Context, url string, settings map[string]string) (*Clie
 	return c, nil
 }
 
+// ConnectToScratch logs in with a new schema as the search path, which Close drops.
+func ConnectToScratch(ctx context.Context, url string) (*Client, error) {
+	schema := "logictest_" + strings.ToLower(rand.Text())
+	c, err := Connect(ctx, url, map[string]string{"search_path": schema})
+	if err != nil {
+		return nil, err
+	}
+	if err := c.Exec(ctx, "CREATE SCHEMA "+schema); err != nil {
+		c.Close()
+		return nil, err
+	}
+	c.scratch = schema
+	return c, nil
+}
+
 // Close logs out.
-func (c *Client) Close() { _ = c.conn.Close(context.Background()) }
+func (c *Client) Close() {
+	ctx := context.Background()
+	if c.scratch != "" {
+		if err := c.Exec(ctx, "ROLLBACK; RESET ALL; DROP SCHEMA "+c.scratch+" CASCADE"); err != nil {
+			slog.Warn("could not drop a scratch schema", "schema", c.scratch, "error", err)
+		}
+	}
+	_ = c.conn.Close(ctx)
+}
+
+// Result is a query's answer in full.
+type Result struct {
+	// Columns has the name and type of each, and Rows its values, quoted.
+	Columns, Rows []string
+}
+
+// Query runs a query as a script's record is run.
+func (c *Client) Query(ctx context.Context, sql string) (Result, error) {
+	t, err := c.run(ctx, &record{kind: queryRecord, sql: sql})
+	var result Result
+	for _, field := range t.fields {
+		result.Columns = append(result.Columns, field.Name+" "+typeOf(field).String())
+	}
+	for _, cells := range t.rows {
+		var row []byte
+		for _, cell := range cells {
+			if row = append(row, ' '); cell == nil {
+				row = append(row, "NULL"...)
+			} else {
+				row = strconv.AppendQuote(row, string(cell))
+			}
+		}
+		result.Rows = append(result.Rows, string(row))
+	}
+	return result, err
+}
 
 // Exec runs SQL for its effect.
 func (c *Client) Exec(ctx context.Context, sql string) error { return c.conn.Exec(ctx, sql).Close() }

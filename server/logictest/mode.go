@@ -37,10 +37,12 @@ func optionalRules() string {
 	return strings.Join(names, ",")
 }
 
-// Start runs a new server with the Parquet files of dir as its tables, and connects to it.
+// Start runs a new server with the Parquet files of dir, if any, as its tables, and connects to it.
 // The caller closes the client, and then stops the server.
 func (m Mode) Start(ctx context.Context, dir string) (*servertest.Server, *Client, error) {
-	m.server.Paths = []string{dir}
+	if dir != "" {
+		m.server.Paths = []string{dir}
+	}
 	server, err := servertest.Start(m.server)
 	if err != nil {
 		return nil, nil, err

@@ -85,8 +85,10 @@ func Start(options Options) (*Server, error) {
 }
 
 // URL is where clients connect.
-func (s *Server) URL() string {
-	return "postgres://postgres@" + s.Address + "/postgres?sslmode=disable"
+func (s *Server) URL() string { return urlOf(s.Address) }
+
+func urlOf(address string) string {
+	return "postgres://postgres@" + address + "/postgres?sslmode=disable"
 }
 
 // Stop shuts the server down and waits for its end. It may be called twice.

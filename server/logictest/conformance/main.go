@@ -8,7 +8,6 @@ package main
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"flag"
 	"fmt"
@@ -78,28 +77,14 @@ func (s *suite) connect(ctx context.Context) (client *logictest.Client, done fun
 		server, client, err := s.mode.Start(ctx, s.tables)
 		return client, func() { client.Close(); server.Stop() }, err
 	}
-	schema := "logictest_" + strings.ToLower(rand.Text())
-	if client, err = logictest.Connect(ctx, *url, map[string]string{"search_path": schema}); err != nil {
+	if client, err = logictest.ConnectToScratch(ctx, *url); err != nil {
 		return nil, nil, err
-	}
-	err = client.Exec(ctx, "CREATE SCHEMA "+schema)
-	if logictest.SQLState(err) == unsupported {
-		// A server that stores nothing needs no scratch schema, and must be serving the fixtures itself.
-		client.Close()
-		client, err = logictest.Connect(ctx, *url, nil)
-		return client, func() { client.Close() }, err
-	}
-	done = func() {
-		if err := client.Exec(context.Background(), "ROLLBACK; RESET ALL; DROP SCHEMA "+schema+" CASCADE"); err != nil {
-			fmt.Fprintf(os.Stderr, "conformance: could not drop schema %s: %v\n", schema, err)
-		}
-		client.Close()
 	}
 	for i := 0; i < len(s.fixtures) && err == nil; i++ {
 		err = client.Create(ctx, s.fixtures[i])
 	}
 	if err != nil {
-		done()
+		client.Close()
 	}
-	return client, done, err
+	return client, client.Close, err
 }
