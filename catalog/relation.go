@@ -81,7 +81,9 @@ type Column struct {
 	Default   string   `json:",omitzero"`
 	Generated bool     `json:",omitzero"`
 	Identity  Identity `json:",omitzero"`
-	// Sequences lists those that Default names.
+	// Reads lists the columns that a Generated one is computed from.
+	Reads []ColumnID `json:",omitzero"`
+	// Sequences lists the relations, which are mostly sequences, that Default names in literals.
 	Sequences []OID `json:",omitzero"`
 	// InFile is the name of a foreign table's column in its files.
 	InFile string `json:",omitzero"`
@@ -120,6 +122,8 @@ type Constraint struct {
 	Columns []ColumnID
 	// Check is SQL, with the columns under their present names.
 	Check string `json:",omitzero"`
+	// Sequences lists the relations that Check names in literals.
+	Sequences []OID `json:",omitzero"`
 	// Index enforces a PrimaryKey or Unique. For a ForeignKey it is the referenced table's
 	// unique index on References.Columns, which it may have in another order.
 	Index      OID        `json:",omitzero"`
@@ -183,6 +187,8 @@ type IndexKey struct {
 	Descending bool   `json:",omitzero"`
 	NullsFirst bool   `json:",omitzero"`
 	Class      string `json:",omitzero"`
+	// Name is what the index calls the column of an Expression.
+	Name string `json:",omitzero"`
 }
 
 // Plain reports whether the index holds every row under some of its columns.
@@ -200,7 +206,7 @@ func (x *Index) Constraint() *Constraint {
 type Query struct {
 	SQL  string
 	Uses []Use `json:",omitzero"`
-	// Sequences lists those that SQL names in calls.
+	// Sequences lists the relations that SQL names in literals.
 	Sequences []OID `json:",omitzero"`
 }
 
@@ -333,6 +339,7 @@ func (r *Relation) needs() []OID {
 		oids = append(oids, c.Sequences...)
 	}
 	for _, c := range r.Constraints {
+		oids = append(oids, c.Sequences...)
 		if c.References != nil {
 			oids = append(oids, c.References.Table)
 		}

@@ -175,3 +175,8 @@ func (tx *Tx) Reserve(ctx context.Context, schema OID, name string) (bool, error
 	err := tx.LockName(ctx, key(relationKey, schema, name), table.AccessExclusive, table.Block)
 	return err == nil && tx.Snapshot().Named(schema, name) == nil, err
 }
+
+// ReserveSchema waits for others who are giving a name to a schema.
+func (tx *Tx) ReserveSchema(ctx context.Context, database OID, name string) error {
+	return tx.LockName(ctx, key(schemaKey, database, name), table.AccessExclusive, table.Block)
+}
