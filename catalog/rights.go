@@ -1,9 +1,11 @@
 package catalog
 
 import (
+	"context"
 	"slices"
 
 	"github.com/winnowdb/winnow/sql/pgerror"
+	"github.com/winnowdb/winnow/storage/table"
 )
 
 // Rights is what one role may do, as of a snapshot.
@@ -26,6 +28,27 @@ func (s Snapshot) Rights(oid OID) Rights {
 
 // Rights returns those of the current user.
 func (s *Statement) Rights() Rights { return s.Snapshot().Rights(s.Role) }
+
+// OpenFor is Open for a user who needs any of the privileges. One who lacks them takes no lock and opens no file.
+func (s *Statement) OpenFor(ctx context.Context, schema, name string, mode table.LockMode, wanted Privileges) (*Table, error) {
+	if rights := s.Refresh().Rights(s.Role); !rights.Role.Superuser {
+		found, err := s.Find(ctx, schema, name)
+		if r, ok := found.(*Relation); ok {
+			err = rights.Check(r, wanted)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	t, err := s.Open(ctx, schema, name, mode)
+	if t == nil {
+		return nil, err
+	}
+	if err := s.Rights().Check(t.Relation, wanted); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
 
 // Inherits reports whether the role has the rights of another, as a superuser has those of all.
 func (r Rights) Inherits(role OID) bool {

@@ -99,12 +99,13 @@ func (s *Statement) SchemaNamed(name string) *Schema {
 	return s.Snapshot().SchemaNamed(s.Database, name)
 }
 
-// SearchPath returns the schemas of the path that exist. If implicit, it begins with the
+// SearchPath returns the schemas of the path that exist and that the user may use. If implicit, it begins with the
 // temporary schema and pg_catalog, unless the path places them.
 func (s *Statement) SearchPath(implicit bool) []*Schema {
 	path := make([]*Schema, 0, len(s.Path)+2)
+	rights := s.Rights()
 	add := func(name string) {
-		if schema := s.SchemaNamed(name); schema != nil && !slices.Contains(path, schema) {
+		if schema := s.SchemaNamed(name); schema != nil && !slices.Contains(path, schema) && rights.Has(schema, Usage) {
 			path = append(path, schema)
 		}
 	}
@@ -127,7 +128,14 @@ func (s *Statement) SearchPath(implicit bool) []*Schema {
 // Find returns the *Relation or *Index of that name, or nil. An empty schema means the search path. It takes no lock.
 func (s *Statement) Find(ctx context.Context, schema, name string) (Object, error) {
 	if schema != "" {
-		return s.findIn(ctx, s.SchemaNamed(schema), name)
+		in := s.SchemaNamed(schema)
+		if in == nil {
+			return nil, nil
+		}
+		if err := s.Rights().Check(in, Usage); err != nil {
+			return nil, err
+		}
+		return s.findIn(ctx, in, name)
 	}
 	for _, schema := range s.SearchPath(true) {
 		if found, err := s.findIn(ctx, schema, name); found != nil || err != nil {

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"strings"
 
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
@@ -32,14 +33,39 @@ func (t *Table) View() *table.View { return t.statement.store.View(t.Stored) }
 
 // Open returns a relation that the view t reads, or nil if its file is gone.
 func (t *Table) Open(ctx context.Context, use *Use) (*Table, error) {
-	if use.Relation == 0 {
-		return t.statement.Open(ctx, use.Schema, use.Name, table.AccessShare)
-	}
-	r, err := t.statement.Lock(ctx, use.Relation, table.AccessShare)
+	r, err := t.statement.used(ctx, use)
 	if r == nil {
 		return nil, err
 	}
+	if err := t.Rights().Check(r, Select); err != nil {
+		return nil, err
+	}
 	return t.statement.Table(ctx, r)
+}
+
+// Rights returns those with which the view t reads: its owner's, unless it has the option security_invoker.
+func (t *Table) Rights() Rights {
+	for _, option := range t.Relation.Options {
+		if text, ok := strings.CutPrefix(option, "security_invoker="); ok {
+			if on, _ := types.Parse(types.Bool, text, nil); on.Word != 0 {
+				return t.statement.Rights()
+			}
+		}
+	}
+	return t.statement.Snapshot().Rights(t.Relation.Owner)
+}
+
+// used locks and returns what a view's name means. The right to use its schema counted when the view was made.
+func (s *Statement) used(ctx context.Context, use *Use) (*Relation, error) {
+	if use.Relation != 0 {
+		return s.Lock(ctx, use.Relation, table.AccessShare)
+	}
+	found, err := s.findIn(ctx, s.SchemaNamed(use.Schema), use.Name)
+	r := as[*Relation](found)
+	if r == nil || r.Transient() {
+		return r, err
+	}
+	return s.Lock(ctx, r.OID, table.AccessShare)
 }
 
 // Table returns a relation with its rows. The caller has locked one that is stored.

@@ -6,6 +6,7 @@ import (
 
 	pg_query "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
@@ -47,11 +48,28 @@ func (l *level) readFiles(call *pg_query.FuncCall, alias *pg_query.Alias) (fromI
 			options[option] = strconv.FormatBool(value.Value.Word != 0)
 		}
 	}
+	if err := l.checkNamesFiles(); err != nil {
+		return fromItem{}, err
+	}
 	table, err := l.opts.Catalog.ReadFiles(l.ctx, name, paths, options)
 	if err != nil {
 		return fromItem{}, placed(err, call.Location)
 	}
 	return l.scanTable(table, name, alias)
+}
+
+// Guarded is a Catalog whose user may lack rights.
+type Guarded interface{ Rights() catalog.Rights }
+
+// checkNamesFiles fails unless whoever wrote a path, the user or a view's owner, may name one.
+func (b *binder) checkNamesFiles() error {
+	if len(b.views) > 0 {
+		return b.views[len(b.views)-1].Rights().CheckReadFiles()
+	}
+	if guarded, ok := b.opts.Catalog.(Guarded); ok {
+		return guarded.Rights().CheckReadFiles()
+	}
+	return nil
 }
 
 // namedOption reads name => value, or name = value as other engines write it. The value is nil for anything else.

@@ -61,7 +61,7 @@ func (e *env) SearchPath() []string {
 }
 
 func (e *env) Table(ctx context.Context, schema, name string) (*catalog.Table, error) {
-	return e.Statement().Open(ctx, schema, name, table.AccessShare)
+	return e.Statement().OpenFor(ctx, schema, name, table.AccessShare, catalog.Select)
 }
 
 func (e *env) ReadFiles(ctx context.Context, function string, paths []string, options map[string]string) (*catalog.Table, error) {

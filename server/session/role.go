@@ -9,6 +9,7 @@ import (
 	pg_query "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/winnowdb/winnow/catalog"
+	"github.com/winnowdb/winnow/optimizer/binder"
 	"github.com/winnowdb/winnow/server/access"
 	"github.com/winnowdb/winnow/sql/pgerror"
 )
@@ -85,6 +86,11 @@ func setSessionAuthorization(v *values, _, name string) (string, error) {
 func (e *env) User() string {
 	return e.Statement().Snapshot().Rights(e.session.settings.now().currentUser).Role.Name
 }
+
+// Rights makes env a binder.Guarded.
+func (e *env) Rights() catalog.Rights { return e.Statement().Rights() }
+
+var _ binder.Guarded = (*env)(nil)
 
 // accessAction returns what runs a statement about roles or privileges, or nil.
 func (s *Session) accessAction(node *pg_query.Node) func(*env) (tag string, err error) {

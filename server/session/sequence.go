@@ -55,8 +55,8 @@ func (q sequences) Find(name string) (uint32, error) {
 	return found.Head().OID, nil
 }
 
-// open returns a sequence. writer names the function that is about to move it, if any.
-func (q sequences) open(oid catalog.OID, writer string) (*catalog.Relation, error) {
+// open returns a sequence, on which the user needs any of the privileges. writer names the function that is about to move it, if any.
+func (q sequences) open(oid catalog.OID, wanted catalog.Privileges, writer string) (*catalog.Relation, error) {
 	object := q.Statement().Snapshot().Object(oid)
 	r, ok := object.(*catalog.Relation)
 	switch {
@@ -64,14 +64,24 @@ func (q sequences) open(oid catalog.OID, writer string) (*catalog.Relation, erro
 		return nil, pgerror.New(pgerror.UndefinedTable, "relation with OID %d does not exist", oid)
 	case !ok || r.Sequence == nil:
 		return nil, pgerror.New(pgerror.WrongObjectType, `"%s" is not a sequence`, object.Head().Name)
+	case !q.Rights().Has(r, wanted) && !q.fillsIdentity(r, wanted):
+		return nil, q.Rights().Check(r, wanted)
 	case writer != "" && !r.Temporary:
 		return r, q.session.checkWritable(writer)
 	}
 	return r, nil
 }
 
+const advancing = catalog.Usage | catalog.Update
+
+// fillsIdentity reports whether the sequence is to be advanced for an identity column that the user may write.
+func (q sequences) fillsIdentity(r *catalog.Relation, wanted catalog.Privileges) bool {
+	owner := q.Statement().Snapshot().Relation(r.Sequence.Table)
+	return wanted == advancing && r.Sequence.Identity && owner != nil && q.Rights().Has(owner, catalog.Insert|catalog.Update)
+}
+
 func (q sequences) Next(oid uint32, out []int64) error {
-	r, err := q.open(oid, "nextval()")
+	r, err := q.open(oid, advancing, "nextval()")
 	if err == nil {
 		err = q.Statement().Catalog().Next(r, out)
 	}
@@ -82,7 +92,7 @@ func (q sequences) Next(oid uint32, out []int64) error {
 }
 
 func (q sequences) Current(oid uint32) (int64, error) {
-	r, err := q.open(oid, "")
+	r, err := q.open(oid, catalog.Usage|catalog.Select, "")
 	if err != nil {
 		return 0, err
 	}
@@ -102,7 +112,7 @@ func (q sequences) Last() (int64, error) {
 }
 
 func (q sequences) Set(oid uint32, value int64, used bool) error {
-	r, err := q.open(oid, "setval()")
+	r, err := q.open(oid, catalog.Update, "setval()")
 	if err != nil {
 		return err
 	}

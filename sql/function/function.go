@@ -139,6 +139,8 @@ type Env interface {
 	// SearchPath returns the schemas of the search path that exist.
 	SearchPath() []string
 	BackendPID() int32
+	// Signal cancels a session's statement or ends the session. It reports whether that exists and, unless wait is 0, ended in time.
+	Signal(pid int32, terminate bool, wait time.Duration) (bool, error)
 	Sequences() Sequences
 }
 

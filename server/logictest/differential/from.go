@@ -38,7 +38,9 @@ func (g *generator) table() relation {
 	}
 	alias := g.newName("r")
 	r := relation{sql: t.name + " " + alias, key: []string{alias + ".id"}, columns: []column{{sql: alias + ".id", kind: kindNamed["int"]}}}
-	r.sql += g.maybe(2, func() string { return g.oneOf(" TABLESAMPLE SYSTEM (100)", " TABLESAMPLE BERNOULLI (0) REPEATABLE (1)") })
+	r.sql += g.maybe(2, func() string {
+		return g.oneOf(" TABLESAMPLE SYSTEM (100)", " TABLESAMPLE BERNOULLI (0) REPEATABLE (1)")
+	})
 	for _, c := range tableColumns {
 		r.columns = append(r.columns, column{sql: alias + "." + c.sql, kind: c.kind})
 	}
