@@ -30,6 +30,7 @@ var suites = []suite{
 	{"events", "dashboard queries over one wide table of 20 million events, beside DuckDB", eventsSuite},
 	{"topn", "ORDER BY ... LIMIT with its rules on and off, beside DuckDB", topNSuite},
 	{"filters", "joins with runtime filters and predicate transfer on and off", runtimeFiltersSuite},
+	{"constraints", "planning time with many aliases beside DuckDB's, and row groups that a carried filter skips", constraintsSuite},
 	{"limits", "spilling under a memory limit, the gain from threads, and lookups beside a long scan", limitsSuite},
 }
 

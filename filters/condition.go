@@ -24,7 +24,9 @@ func (zs Zones) Test(cond *expr.Expr) Verdict {
 	case expr.OpOr:
 		return zs.combine(cond.Args, AllMatch, CannotMatch)
 	case expr.OpTry:
-		if v := zs.Test(cond.Args[0]); v == AllMatch || !cond.Args[0].CanFail() {
+		// A comparison is decided only by bounds that were computed without an error.
+		tried := cond.Args[0]
+		if v := zs.Test(tried); v == AllMatch || !tried.CanFail() || tried.Op.IsComparison() || tried.Op == expr.OpIn {
 			return v
 		}
 		return MayMatch

@@ -17,6 +17,15 @@ const (
 // trustedHits is how many rows of a sample must pass for their share to be believed.
 const trustedHits = 4
 
+// maxSampledOperations is the most operations of one node's conditions that are worth running on a sample.
+const maxSampledOperations = 200
+
+func operations(e *expr.Expr) int {
+	count := 0
+	e.Any(func(n *expr.Expr) bool { count += min(len(n.Args), 1); return false })
+	return count
+}
+
 // filtered estimates the rows of in that pass conds. If in is a whole table, source is its origin and is brought up to date.
 func (e *Estimator) filtered(in *Relation, conds []*expr.Expr, source *origin) *Relation {
 	if len(conds) == 0 {
@@ -27,12 +36,19 @@ func (e *Estimator) filtered(in *Relation, conds []*expr.Expr, source *origin) *
 	// alone holds the share that passes the conditions on just one column.
 	alone := map[expr.ColID]float64{}
 	var joint jointSample
-	unsampled := 1.0
+	unsampled, work := 1.0, 0
 	for _, cond := range conds {
 		if cond.Op == expr.OpTry {
 			r.tried = append(r.tried, cond.Args[0])
 		}
-		share, hits, size := e.share(cond, scope, source != nil)
+		var share float64
+		var hits []uint32
+		var size int
+		if work += operations(cond); work <= maxSampledOperations {
+			share, hits, size = e.share(cond, scope, source != nil)
+		} else {
+			share = e.guess(cond, scope)
+		}
 		if size > 0 && source != nil {
 			joint.add(hits, size, share)
 		} else {
@@ -178,6 +194,9 @@ func (r *Relation) triedBelow(cond *expr.Expr) bool {
 
 // runOnSample evaluates cond on the sample of the one scan whose columns it reads. size is 0 if it cannot.
 func (e *Estimator) runOnSample(cond *expr.Expr, scope Scope) (hits []uint32, size int, source *origin) {
+	if operations(cond) > maxSampledOperations {
+		return nil, 0, nil
+	}
 	var batch vector.Batch
 	var input []expr.ColID
 	for id := range cond.Columns().All() {

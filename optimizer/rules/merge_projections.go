@@ -13,6 +13,8 @@ import (
 func (p *planner) mergeProjections(n plan.Node) plan.Node {
 	merged := n
 	switch n := n.(type) {
+	case *plan.Filter:
+		return p.clearTheWay(n)
 	case *plan.Project:
 		merged = p.mergeProject(n)
 	case *plan.Join:
@@ -49,6 +51,27 @@ func (p *planner) mergeProject(n *plan.Project) plan.Node {
 		return n
 	}
 	return &plan.Project{Input: below.Input, Cols: n.Cols, Exprs: substituteAll(n.Exprs, defs)}
+}
+
+// clearTheWay moves a filter below a projection, so that the next one can merge with that. In a stack of
+// them each condition is then translated once, where push_filters would translate it again at every level.
+func (p *planner) clearTheWay(n *plan.Filter) plan.Node {
+	if !p.on(pushFilters) || volatileHere(n) {
+		return n
+	}
+	switch below := n.Input.(type) {
+	case *plan.Filter:
+		if !volatileHere(below) {
+			return filter(below.Input, slices.Concat(below.Conds, n.Conds))
+		}
+	case *plan.Project:
+		defs := definitions(below)
+		if !volatileHere(below) && all(n.Conds, func(c *expr.Expr) bool { return copyable(c) && cheapToInline(c, defs) }) {
+			p.fire(pushFilters)
+			return plan.WithInputs(below, p.clearTheWay(&plan.Filter{Input: below.Input, Conds: substituteAll(n.Conds, defs)}))
+		}
+	}
+	return n
 }
 
 func isTrivial(e *expr.Expr) bool { return e.Op == expr.OpColumn || e.Op == expr.OpConst }

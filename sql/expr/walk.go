@@ -142,7 +142,14 @@ var hashSeed = maphash.MakeSeed()
 
 // Hash returns a number that Equal trees share. It differs from one process to the next.
 func (e *Expr) Hash() uint64 {
-	h := maphash.Comparable(hashSeed, e.head())
+	// Types and functions seldom tell apart trees that are otherwise alike, and are slow to hash.
+	h := (uint64(e.Op)<<56 ^ uint64(e.Col)<<32 ^ uint64(e.Index)<<16 ^ uint64(e.Value.Word)) * 0xff51afd7ed558ccd
+	switch {
+	case e.Value.Bytes != "":
+		h += maphash.String(hashSeed, e.Value.Bytes)
+	case e.Sub != nil:
+		h += maphash.Comparable(hashSeed, e.Sub)
+	}
 	for _, arg := range e.Args {
 		h = (h<<5|h>>59)*0x9e3779b97f4a7c15 + arg.Hash()
 	}
