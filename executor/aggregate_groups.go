@@ -58,6 +58,13 @@ func (g *grouper) len() int {
 	return g.groups.Len()
 }
 
+func (g *grouper) keyColumns() []*vector.Vector {
+	if g.groups == nil {
+		return nil
+	}
+	return g.groups.Keys()
+}
+
 func (g *grouper) grow() {
 	for _, acc := range g.accumulators {
 		acc.Grow(g.len())
@@ -144,12 +151,13 @@ func (a *aggregation) finish(groupers []*grouper, overflow *partitions) (flow, e
 func (g *grouper) takeOver(others []*grouper) error {
 	for _, other := range others {
 		to := make([]uint32, other.len())
-		var keys taker
+		var view taker
+		keys := other.keyColumns()
 		for lo := 0; g.groups != nil && lo < len(to); lo += vector.BatchRows {
 			if err := g.r.check(); err != nil {
 				return err
 			}
-			copy(to[lo:], g.groups.Insert(keys.slice(other.groups.Keys, lo, min(lo+vector.BatchRows, len(to))).Cols))
+			copy(to[lo:], g.groups.Insert(view.slice(keys, lo, min(lo+vector.BatchRows, len(to))).Cols))
 		}
 		g.grow()
 		from := vector.Sequence(nil, 0, len(to))
@@ -203,11 +211,12 @@ func (g *grouper) moveShared(earlier *grouper) error {
 	}
 	tasks := (g.len() + rowsPerTask - 1) / rowsPerTask
 	from, to := make([][]uint32, tasks), make([][]uint32, tasks)
+	all := g.keyColumns()
 	finders, views := make([]hashtable.Finder, g.r.threads), make([]taker, g.r.threads)
 	err := g.r.parallel(tasks, func(worker, task int) error {
 		end := min((task+1)*rowsPerTask, g.len())
 		for lo := task * rowsPerTask; lo < end; lo += vector.BatchRows {
-			keys := views[worker].slice(g.groups.Keys, lo, min(lo+vector.BatchRows, end))
+			keys := views[worker].slice(all, lo, min(lo+vector.BatchRows, end))
 			for i, id := range earlier.groups.Find(keys.Cols, &finders[worker]) {
 				if id != hashtable.Absent && !g.moved[lo+i] {
 					g.moved[lo+i] = true
@@ -231,10 +240,7 @@ func (g *grouper) moveShared(earlier *grouper) error {
 }
 
 func (g *grouper) results() flow {
-	var keys []*vector.Vector
-	if g.groups != nil {
-		keys = g.groups.Keys
-	}
+	keys := g.keyColumns()
 	// An accumulator serves one goroutine at a time.
 	locks := make([]sync.Mutex, len(g.calls))
 	result := func(call, first int, out *vector.Vector) error {

@@ -13,7 +13,7 @@ type stagedRows struct {
 	call *aggregateCall
 	// grouped says that a last column holds each row's group.
 	grouped bool
-	// rows is the keys of distinct, if the call has DISTINCT.
+	// The rows are the keys of distinct, if the call has DISTINCT.
 	rows     *vector.Batch
 	distinct *hashtable.Groups
 
@@ -29,7 +29,6 @@ func newStagedRows(call *aggregateCall, grouped bool) *stagedRows {
 	}
 	if call.Distinct {
 		s.distinct = hashtable.NewGroups(colTypes)
-		s.rows = &vector.Batch{Cols: s.distinct.Keys}
 	} else {
 		s.rows = newBatch(colTypes)
 	}
@@ -57,7 +56,13 @@ func (s *stagedRows) add(groups []uint32, inputs []*vector.Vector) {
 		return
 	}
 	s.distinct.Insert(s.cols)
-	s.rows.Len = s.distinct.Len()
+}
+
+// settle makes rows hold the rows, now that all have been added.
+func (s *stagedRows) settle() {
+	if s.distinct != nil {
+		s.rows = &vector.Batch{Len: s.distinct.Len(), Cols: s.distinct.Keys()}
+	}
 }
 
 // each visits the rows a batch at a time, in the given order or as they lie if that is nil.
@@ -88,6 +93,7 @@ func (s *stagedRows) each(r *run, order []uint32, visit func(groups []uint32, in
 
 // takeOver adds other's rows, whose group g is now to[g].
 func (s *stagedRows) takeOver(r *run, other *stagedRows, to []uint32) error {
+	other.settle()
 	return other.each(r, nil, func(groups []uint32, inputs []*vector.Vector) error {
 		vector.Gather(groups, to, groups)
 		s.add(groups, inputs)
@@ -97,6 +103,7 @@ func (s *stagedRows) takeOver(r *run, other *stagedRows, to []uint32) error {
 
 // feed adds the rows to the accumulator in the call's order.
 func (s *stagedRows) feed(r *run, acc function.Accumulator) (err error) {
+	s.settle()
 	args := len(s.call.Args)
 	var keys []sorter.Key
 	for i, key := range s.call.Order {

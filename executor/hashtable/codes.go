@@ -1,12 +1,18 @@
 package hashtable
 
 import (
+	"math"
+
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
 )
 
-// maxCachedCodes keeps the cache within the processor's, and quick to clear.
-const maxCachedCodes = 1 << 18
+const (
+	// maxCachedCodes keeps the cache within the processor's, and quick to clear.
+	maxCachedCodes = 1 << 18
+	// maxCodesBeforeInterning is lower, because each new dictionary empties a cache of codes, but not one of interned ids.
+	maxCodesBeforeInterning = 1 << 13
+)
 
 // codeCache spares hashing where every key column has few possible values: dictionary codes,
 // or integers in a small range. Those combine to one small number, under which the id is kept.
@@ -41,7 +47,12 @@ func (d *domain) fit(v *vector.Vector) bool {
 	}
 	lo, hi := vector.WordBounds(v.Words, v.Nulls)
 	if d.dictID == 0 && d.size > 1 && d.scale == v.Scale {
-		lo, hi = min(lo, d.lo), max(hi, d.lo+int64(d.size)-2)
+		last := d.lo + int64(d.size) - 2
+		if lo = min(lo, d.lo); hi <= last {
+			hi = last
+		} else if spare := int64(d.size / 4); hi <= math.MaxInt64-spare {
+			hi += spare // Ids and years keep rising, and each change empties the cache.
+		}
 	}
 	if lo > hi {
 		lo, hi = 0, 0
@@ -51,7 +62,7 @@ func (d *domain) fit(v *vector.Vector) bool {
 }
 
 // prepare fits the domains to the keys, and empties the cache if they changed.
-func (c *codeCache) prepare(keys []*vector.Vector) bool {
+func (c *codeCache) prepare(keys []*vector.Vector, limit int) bool {
 	if c.domains == nil {
 		c.domains, c.taken = make([]domain, len(keys)), make([]vector.Vector, len(keys))
 		c.keys = make([]*vector.Vector, len(keys))
@@ -60,7 +71,7 @@ func (c *codeCache) prepare(keys []*vector.Vector) bool {
 	for i, v := range keys {
 		old := c.domains[i]
 		fits := c.domains[i].fit(v)
-		if combinations *= uint64(c.domains[i].size); !fits || combinations > maxCachedCodes {
+		if combinations *= uint64(c.domains[i].size); !fits || combinations > uint64(limit) {
 			clear(c.domains)
 			return false
 		}
@@ -74,13 +85,13 @@ func (c *codeCache) prepare(keys []*vector.Vector) bool {
 }
 
 // lookup returns the ids of the keys, asking insert for the combinations that are new, or nil if the keys do not suit.
-func (c *codeCache) lookup(keys []*vector.Vector, insert func([]*vector.Vector) []uint32) []uint32 {
+func (c *codeCache) lookup(keys []*vector.Vector, limit int, insert func([]*vector.Vector) []uint32) []uint32 {
 	const restAfterMisfit = 16
 	if c.rest > 0 {
 		c.rest--
 		return nil
 	}
-	if !c.prepare(keys) {
+	if !c.prepare(keys, limit) {
 		c.rest = restAfterMisfit
 		return nil
 	}

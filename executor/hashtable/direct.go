@@ -89,7 +89,7 @@ func (g *Groups) leaveDirect() {
 	g.reserve(g.len)
 	var part vector.Vector
 	for lo := 0; lo < g.len; lo += vector.BatchRows {
-		part.Slice(g.Keys[0], lo, min(lo+vector.BatchRows, g.len))
+		part.Slice(g.keys[0], lo, min(lo+vector.BatchRows, g.len))
 		for i, h := range g.finder.Hash([]*vector.Vector{&part}) {
 			g.place(slotOf(h, lo+i))
 		}

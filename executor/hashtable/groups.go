@@ -6,6 +6,7 @@ package hashtable
 import (
 	"math/bits"
 
+	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
 )
@@ -16,9 +17,10 @@ const Absent = ^uint32(0)
 // Groups gives each distinct key an id, counting from 0 in order of first appearance.
 // NULL equals NULL. One goroutine inserts; after that, any number may look up.
 type Groups struct {
-	// Keys holds each group's key, a flat vector for each column.
-	Keys []*vector.Vector
+	keys []*vector.Vector
 	len  int
+	// interned, if not nil, holds the groups in place of keys and slots.
+	interned *interned
 
 	// direct serves a single integer key while the keys lie close together. Then slots is unused.
 	direct *directArray
@@ -37,7 +39,7 @@ const minSlots = 64
 func NewGroups(keyTypes []types.Type) *Groups {
 	g := &Groups{}
 	for _, t := range keyTypes {
-		g.Keys = append(g.Keys, vector.New(t, 0))
+		g.keys = append(g.keys, vector.New(t, 0))
 	}
 	if len(keyTypes) == 1 && keyTypes[0].Layout() == types.LayoutInt {
 		g.direct = &directArray{}
@@ -46,7 +48,20 @@ func NewGroups(keyTypes []types.Type) *Groups {
 }
 
 // Len returns the number of groups.
-func (g *Groups) Len() int { return g.len }
+func (g *Groups) Len() int {
+	if g.interned != nil {
+		return g.interned.groups.Len()
+	}
+	return g.len
+}
+
+// Keys returns each group's key, a flat vector for each column. They are valid until the next Insert.
+func (g *Groups) Keys() []*vector.Vector {
+	if g.interned != nil {
+		return g.interned.keys()
+	}
+	return g.keys
+}
 
 // Size returns the bytes that the table holds.
 func (g *Groups) Size() int64 {
@@ -54,7 +69,10 @@ func (g *Groups) Size() int64 {
 	if g.direct != nil {
 		size += g.direct.size()
 	}
-	for _, v := range g.Keys {
+	if g.interned != nil {
+		size += g.interned.size()
+	}
+	for _, v := range g.keys {
 		size += v.Size()
 	}
 	return size
@@ -68,10 +86,17 @@ func (g *Groups) Insert(keys []*vector.Vector) []uint32 {
 		}
 		g.leaveDirect()
 	}
-	if ids := g.cache.lookup(keys, g.insertHashed); ids != nil {
+	if g.Len() == 0 {
+		g.interned = newInterned(keys)
+	}
+	insert, limit := g.insertHashed, maxCachedCodes
+	if g.interned != nil {
+		insert, limit = g.interned.insert, maxCodesBeforeInterning
+	}
+	if ids := g.cache.lookup(keys, limit, insert); ids != nil {
 		return ids
 	}
-	return g.insertHashed(keys)
+	return insert(keys)
 }
 
 // reserve makes room for n groups at no more than half full.
@@ -81,7 +106,7 @@ func (g *Groups) reserve(n int) {
 	}
 	old := g.slots
 	width := uint(bits.Len(uint(max(2*n, minSlots) - 1)))
-	g.slots, g.shift = make([]uint64, 1<<width), 64-width
+	g.slots, g.shift = memory.Make[uint64](1<<width, 1<<width), 64-width
 	for _, slot := range old {
 		if slot != 0 {
 			g.place(slot)
@@ -100,7 +125,7 @@ func (g *Groups) place(slot uint64) {
 func slotOf(hash uint64, id int) uint64 { return hash>>32<<32 | uint64(id+1) }
 
 // insertHashed first trusts the 32 bits of hash in the slots, and then checks all the keys
-// column by column. Only if that finds a false match does it go row by row.
+// column by column. The rare false matches are then settled row by row.
 func (g *Groups) insertHashed(keys []*vector.Vector) []uint32 {
 	f := &g.finder
 	hashes := f.Hash(keys)
@@ -123,13 +148,11 @@ func (g *Groups) insertHashed(keys []*vector.Vector) []uint32 {
 	}
 	f.added, f.rows, f.candidates = added, rows, candidates
 	g.add(keys, added)
-	if !g.verify(f, keys) {
-		for _, row := range rows {
-			if f.ids[row] = g.findRow(f, row); f.ids[row] == Absent {
-				f.ids[row] = uint32(g.len)
-				g.place(slotOf(hashes[row], g.len))
-				g.add(keys, []uint32{row})
-			}
+	for _, row := range g.falseMatches(f, keys) {
+		if f.ids[row] = g.findRow(f, row); f.ids[row] == Absent {
+			f.ids[row] = uint32(g.len)
+			g.place(slotOf(hashes[row], g.len))
+			g.add(keys, []uint32{row})
 		}
 	}
 	return f.ids
@@ -140,7 +163,7 @@ func (g *Groups) add(keys []*vector.Vector, rows []uint32) {
 		return
 	}
 	for i, v := range keys {
-		g.Keys[i].Append(v, rows)
+		g.keys[i].Append(v, rows)
 	}
 	g.len += len(rows)
 }
@@ -158,23 +181,21 @@ func (g *Groups) touch(f *Finder, hashes []uint64) {
 	f.touched = sum
 }
 
-// verify reports whether each of f.rows has the key of its candidate. It leaves the keys in f.flat.
-func (g *Groups) verify(f *Finder, keys []*vector.Vector) bool {
-	if len(f.rows) == 0 {
-		return true
+// falseMatches returns those of f.rows that do not have their candidate's key, some perhaps twice. It leaves the keys in f.flat.
+func (g *Groups) falseMatches(f *Finder, keys []*vector.Vector) []uint32 {
+	f.differing = f.differing[:0]
+	for i := 0; i < len(keys) && len(f.rows) > 0; i++ {
+		f.flat[i] = keys[i].Flat(&f.scratch[i])
+		f.stored.Take(g.keys[i], f.candidates)
+		f.differing = vector.AppendDiffering(f.differing, f.flat[i], f.rows, &f.stored)
 	}
-	same := true
-	for i, v := range keys {
-		f.flat[i] = v.Flat(&f.scratch[i])
-		same = same && vector.AllSame(f.flat[i], f.rows, g.Keys[i], f.candidates)
-	}
-	return same
+	return f.differing
 }
 
 func (g *Groups) findRow(f *Finder, row uint32) uint32 {
 	h := f.hashes[row]
 	for at := h >> g.shift; g.slots[at] != 0; at = (at + 1) & uint64(len(g.slots)-1) {
-		if id := uint32(g.slots[at]) - 1; (g.slots[at]^h)>>32 == 0 && vector.SameRow(f.flat, int(row), g.Keys, int(id)) {
+		if id := uint32(g.slots[at]) - 1; (g.slots[at]^h)>>32 == 0 && vector.SameRow(f.flat, int(row), g.keys, int(id)) {
 			return id
 		}
 	}
@@ -189,6 +210,9 @@ type Finder struct {
 	flat             []*vector.Vector
 	ids, added       []uint32
 	rows, candidates []uint32
+	differing        []uint32
+	stored           vector.Vector
+	numbers          *numbered
 	touched          uint64
 }
 
@@ -214,6 +238,12 @@ func (f *Finder) Hash(keys []*vector.Vector) []uint64 {
 
 // Find returns the id of each row's key, or Absent, in f's memory.
 func (g *Groups) Find(keys []*vector.Vector, f *Finder) []uint32 {
+	if in := g.interned; in != nil {
+		if f.numbers == nil {
+			f.numbers = new(numbered)
+		}
+		return in.groups.Find(in.number(keys, f.numbers, false), f)
+	}
 	if g.direct != nil || g.slots == nil {
 		return g.findDirect(keys, f)
 	}
@@ -232,10 +262,8 @@ func (g *Groups) Find(keys []*vector.Vector, f *Finder) []uint32 {
 		}
 	}
 	f.rows, f.candidates = rows, candidates
-	if !g.verify(f, keys) {
-		for _, row := range rows {
-			f.ids[row] = g.findRow(f, row)
-		}
+	for _, row := range g.falseMatches(f, keys) {
+		f.ids[row] = g.findRow(f, row)
 	}
 	return f.ids
 }

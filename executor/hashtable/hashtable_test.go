@@ -41,6 +41,7 @@ var (
 		"packed":          {ints(20, 1), ints(50, 3)},
 		"packed sparsely": {ints(40, 1<<20), ints(40, 1<<20)},
 		"codes":           {texts(5, true), ints(7, 1)},
+		"interned":        {texts(300, true), ints(3000, 1<<40), texts(3, true)},
 		"text":            {texts(2000, false)},
 		"float, numeric":  {floats, numerics},
 	}
@@ -96,9 +97,11 @@ func TestGroupsAgreeWithMap(t *testing.T) {
 					t.Fatalf("%s: Find gave %d, want %d (present: %v)", name, id, known, ok)
 				}
 			}
-			for row, id := range g.Insert(keys) {
+			ids := g.Insert(keys)
+			stored := g.Keys()
+			for row, id := range ids {
 				key, _ := keyOf(keys, row)
-				if stored, _ := keyOf(g.Keys, int(id)); stored != key {
+				if held, _ := keyOf(stored, int(id)); held != key {
 					t.Fatalf("%s: group %d holds another key", name, id)
 				}
 				want[key] = id
@@ -120,7 +123,7 @@ func TestGroupsTellApartKeysWithOneTag(t *testing.T) {
 			keys.Words[i] = r.Int64()
 		}
 		for row, id := range g.Insert([]*vector.Vector{keys}) {
-			if g.Keys[0].Words[id] != keys.Words[row] {
+			if g.keys[0].Words[id] != keys.Words[row] {
 				t.Fatalf("group %d holds another key", id)
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
 )
@@ -37,11 +38,11 @@ type sorter struct {
 
 // Sort returns the numbers of the n rows in order. Rows that tie keep theirs.
 func Sort(ctx context.Context, keys []Key, n int) ([]uint32, error) {
-	entries := make([]entry, n)
+	entries := memory.Make[entry](n, n)
 	for i := range entries {
 		entries[i].row = uint32(i)
 	}
-	s := sorter{ctx: ctx, keys: slices.Clone(keys), ready: make([]bool, len(keys)), spare: make([]entry, n)}
+	s := sorter{ctx: ctx, keys: slices.Clone(keys), ready: make([]bool, len(keys)), spare: memory.Make[entry](n, n)}
 	s.byKey(entries, 0)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)

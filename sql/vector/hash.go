@@ -1,7 +1,6 @@
 package vector
 
 import (
-	"bytes"
 	"hash/maphash"
 	"math/bits"
 
@@ -118,29 +117,53 @@ func SameRow(a []*Vector, i int, b []*Vector, j int) bool {
 	return true
 }
 
-// AllSame reports whether Same holds for every pair of aRows[i] and bRows[i].
-func AllSame(a *Vector, aRows []uint32, b *Vector, bRows []uint32) bool {
-	bRows = bRows[:len(aRows)]
+// AppendDiffering appends each of rows at which a is not the Same as b's row of that index. Both are flat.
+func AppendDiffering(dst []uint32, a *Vector, rows []uint32, b *Vector) []uint32 {
 	plain := a.Nulls == nil && b.Nulls == nil
 	switch {
-	case plain && a.Type.Bytewise():
-		for i, row := range aRows {
-			if !bytes.Equal(a.Bytes(int(row)), b.Bytes(int(bRows[i]))) {
-				return false
+	case a.Type.Bytewise():
+		touchSpans(b)
+		for i, row := range rows {
+			if !sameBytes(a, int(row), b, i) || !plain && a.IsNull(int(row)) != b.IsNull(i) {
+				dst = appendUnlessSame(dst, a, row, b, i)
 			}
 		}
-		return true
-	case plain && !a.Spanned() && !b.Spanned() && a.Scale == b.Scale && a.Type.Layout() != types.LayoutFloat:
-		var differ int64
-		for i, row := range aRows {
-			differ |= a.Words[row] ^ b.Words[bRows[i]]
+	case !a.Spanned() && !b.Spanned() && a.Scale == b.Scale:
+		for i, w := range b.Words[:len(rows)] {
+			if row := rows[i]; w != a.Words[row] || !plain && a.IsNull(int(row)) != b.IsNull(i) {
+				dst = appendUnlessSame(dst, a, row, b, i)
+			}
 		}
-		return differ == 0
-	}
-	for i, row := range aRows {
-		if !Same(a, int(row), b, int(bRows[i])) {
-			return false
+	default:
+		for i, row := range rows {
+			dst = appendUnlessSame(dst, a, row, b, i)
 		}
 	}
-	return true
+	return dst
+}
+
+func appendUnlessSame(dst []uint32, a *Vector, row uint32, b *Vector, i int) []uint32 {
+	if Same(a, int(row), b, i) {
+		return dst
+	}
+	return append(dst, row)
+}
+
+func sameBytes(a *Vector, i int, b *Vector, j int) bool {
+	return string(a.Bytes(i)) == string(b.Bytes(j))
+}
+
+// touchSpans loads both ends of each row in a loop with no branch to mispredict, so that
+// cache misses overlap. It is not inlined, or the loads would be compiled away.
+//
+//go:noinline
+func touchSpans(v *Vector) (sum byte) {
+	const cachedBytes = 1 << 18
+	if len(v.Data) > cachedBytes {
+		for _, w := range v.Words {
+			start, last := int(uint32(w)), len(v.Data)-1
+			sum += v.Data[min(start, last)] + v.Data[min(start+int(w>>32), last)]
+		}
+	}
+	return sum
 }

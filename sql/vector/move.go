@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/sql/types"
 )
 
@@ -67,7 +68,7 @@ func (v *Vector) Slice(src *Vector, lo, hi int) {
 // Grow makes room to Append n more rows to v.
 func (v *Vector) Grow(n int) {
 	if v.Len+n > cap(v.words) {
-		v.words = append(make([]int64, 0, max(v.Len+n, 2*v.Len)), v.Words...)
+		v.words = append(memory.Make[int64](0, max(v.Len+n, 2*v.Len)), v.Words...)
 		v.Words = v.words
 	}
 }
@@ -164,7 +165,7 @@ func (v *Vector) copySpans(words []int64, from []byte) {
 		panic(errTooLarge)
 	}
 	if at+total > cap(v.data) {
-		v.data = append(make([]byte, 0, max(at+total, 2*at)), v.data...)
+		v.data = append(memory.Make[byte](0, max(at+total, 2*at)), v.data...)
 	}
 	data := v.data[:at+total]
 	for i, w := range words {
@@ -217,7 +218,7 @@ func Concat(t types.Type, pieces []*Vector) *Vector {
 	if size > math.MaxUint32 {
 		panic(errTooLarge)
 	}
-	v := &Vector{words: make([]int64, 0, rows), data: make([]byte, 0, size)}
+	v := &Vector{words: memory.Make[int64](0, rows), data: memory.Make[byte](0, size)}
 	v.Reset(t, 0)
 	for _, p := range pieces {
 		if t.Layout() != types.LayoutBytes {
