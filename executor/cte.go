@@ -71,14 +71,17 @@ func (r *run) cteScan(n *plan.CTEScan, cols []expr.ColID) (flow, error) {
 	for owner != nil && owner.ctes[n.Serial] == nil {
 		owner = owner.parent
 	}
-	if owner == nil {
-		return nil, pgerror.Internal("CTE %q is read outside its WITH", n.Name)
-	}
 	at := positions(n.Cols, cols)
 	for i, place := range at {
 		at[i] = n.Positions[place]
 	}
-	return owner.ctes[n.Serial](r, at)
+	if owner != nil {
+		return owner.ctes[n.Serial](r, at)
+	}
+	if rows := r.Inputs[n.Serial]; rows != nil {
+		return r.emit(columnsAt(rows, at), rows.Len, rowsPerTask), nil
+	}
+	return nil, pgerror.Internal("CTE %q is read outside its WITH", n.Name)
 }
 
 // recursive has a stage for each round, and computes a round only when it is asked for, so a LIMIT can end an endless recursion.

@@ -28,6 +28,8 @@ type Options struct {
 	SpillDir string
 	// SpillBytes, unless 0, is the size at which an operator spills however much memory is free. Tests make it tiny.
 	SpillBytes int64
+	// Inputs holds, by serial, the rows of the CTEScans that no With defines.
+	Inputs map[int]*vector.Batch
 	// Profile asks for Rows.Profile.
 	Profile bool
 }

@@ -143,7 +143,7 @@ func (s *scan) test(c *scanCond, zones filters.Zones) filters.Verdict {
 
 // listUnits opens the parts that may match.
 func (s *scan) listUnits() ([]storage.Unit, error) {
-	parts, err := s.node.Table.Source.Parts(s.r.ctx)
+	parts, err := s.r.sourceOf(s.node).Parts(s.r.ctx)
 	if err != nil {
 		return nil, err
 	}

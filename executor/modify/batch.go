@@ -1,6 +1,9 @@
 package modify
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/winnowdb/winnow/sql/vector"
 )
 
@@ -40,16 +43,6 @@ func slice(b *vector.Batch, lo, hi int) *vector.Batch {
 		part.Cols[i].Slice(v, lo, hi)
 	}
 	return part
-}
-
-// eachSlice visits the rows of b, an ordinary batch's worth at a time.
-func eachSlice(b *vector.Batch, visit func(part *vector.Batch, lo int) error) error {
-	for lo := 0; lo < b.Len; lo += vector.BatchRows {
-		if err := visit(slice(b, lo, min(lo+vector.BatchRows, b.Len)), lo); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // appendTo copies the rows of src to the end of dst, which starts as the zero Batch.
@@ -105,4 +98,26 @@ func upTo(n int) []int {
 		numbers[i] = i
 	}
 	return numbers
+}
+
+// leading returns the first n columns of b.
+func leading(b *vector.Batch, n int) *vector.Batch {
+	return &vector.Batch{Len: b.Len, Cols: b.Cols[:n]}
+}
+
+// shuffle puts rows that were handled in groups back in the order of their numbers.
+type shuffle struct {
+	rows    vector.Batch
+	numbers []uint32
+}
+
+func (s *shuffle) add(rows *vector.Batch, numbers []uint32) {
+	appendTo(&s.rows, rows)
+	s.numbers = append(s.numbers, numbers...)
+}
+
+func (s *shuffle) ordered() *vector.Batch {
+	order := vector.Sequence(nil, 0, s.rows.Len)
+	slices.SortFunc(order, func(a, b uint32) int { return cmp.Compare(s.numbers[a], s.numbers[b]) })
+	return gather(&s.rows, order)
 }

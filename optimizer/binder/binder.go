@@ -36,12 +36,14 @@ type Options struct {
 	ParamTypes []types.Type
 	// AllowParams lets the statement mention parameters beyond ParamTypes, or of open types.
 	AllowParams bool
+	// Statement locks the tables that are written. Without it no plan has Steps.
+	Statement *catalog.Statement
 }
 
-// Bind returns the plan of a SELECT, VALUES or TABLE statement.
+// Bind returns the plan of a query, or of a statement that Writes.
 func Bind(ctx context.Context, node *pg_query.Node, opts Options) (*plan.Query, error) {
 	b := newBinder(ctx, opts)
-	res, err := b.topLevel().statement(node)
+	res, err := b.whole(node)
 	if err != nil {
 		return nil, err
 	}
@@ -49,6 +51,7 @@ func Bind(ctx context.Context, node *pg_query.Node, opts Options) (*plan.Query, 
 		return nil, err
 	}
 	q := &plan.Query{Root: res.node, Meta: b.meta, Params: b.params, Results: make([]plan.Result, len(res.columns))}
+	q.Steps, q.Main = b.orderedSteps(), b.main
 	for i, c := range res.columns {
 		q.Results[i] = plan.Result{ID: c.value.Col, Name: c.name, Type: c.value.Type, TableOID: c.table, Attribute: c.attribute}
 	}
@@ -76,6 +79,7 @@ type binder struct {
 	ctx  context.Context
 	opts Options
 	meta *plan.Metadata
+	effects
 
 	// params holds the types of the statement's parameters so far: unknown where still open.
 	params []types.Type

@@ -101,7 +101,7 @@ func (l *level) readsOwnCTE(e *expr.Expr) (found bool) {
 func (l *level) underCTEs(res result) result {
 	byAge := slices.SortedFunc(slices.Values(l.ctes), func(a, b *cte) int { return b.serial - a.serial })
 	for _, c := range byAge {
-		if c.reads > 0 {
+		if c.reads > 0 && c.state == cteBound {
 			res.node = &plan.With{
 				Serial: c.serial, Name: c.def.Ctename, Def: c.result.node, DefCols: c.result.ids(), Body: res.node,
 				Materialized: c.def.Ctematerialized == pg_query.CTEMaterialize_CTEMaterializeAlways,
@@ -115,7 +115,7 @@ func (c *cte) bind(recursive bool) error {
 	stmt := c.def.Ctequery.GetSelectStmt()
 	switch {
 	case stmt == nil:
-		return pgerror.Unsupported("a data-modifying statement in WITH").At(c.def.Location)
+		return c.bindWrite()
 	case c.def.SearchClause != nil:
 		return pgerror.Unsupported("the SEARCH clause").At(c.def.SearchClause.Location)
 	case c.def.CycleClause != nil:
@@ -132,7 +132,7 @@ func (c *cte) bind(recursive bool) error {
 	if err != nil {
 		return err
 	}
-	return c.offer(res, cteBound)
+	return c.offer(c.once(res), cteBound)
 }
 
 // offer makes res what a mention of the query reads.
@@ -239,6 +239,9 @@ func (c *cte) bindEarly() error {
 func (l *level) scanCTE(c *cte, v *pg_query.RangeVar) (fromItem, error) {
 	if err := c.prepare(v.Location); err != nil {
 		return fromItem{}, err
+	}
+	if c.result.node == nil {
+		return fromItem{}, errorAt(v.Location, pgerror.FeatureNotSupported, `WITH query "%s" does not have a RETURNING clause`, v.Relname)
 	}
 	c.reads++
 	l.recurses = l.recurses || c.state == cteStep

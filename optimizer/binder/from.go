@@ -98,7 +98,7 @@ func (l *level) item(node plan.Node, r *relation, alias *pg_query.Alias) (fromIt
 		}
 		r.columns = renamed(r.columns, alias.Colnames)
 	}
-	l.relations = append(l.relations, r)
+	r.node, l.relations = node, append(l.relations, r)
 	return fromItem{node, r, []entry{{relation: r}}}, nil
 }
 
@@ -147,9 +147,13 @@ func (l *level) namedRelation(v *pg_query.RangeVar) (fromItem, error) {
 }
 
 func (l *level) scanTable(table *catalog.Table, name string, alias *pg_query.Alias) (fromItem, error) {
+	checks, err := l.trustedChecks(table)
+	if err != nil {
+		return fromItem{}, err
+	}
 	stored := table.Source.Columns()
 	scan := &plan.Scan{
-		Table: table, Alias: aliasOr(alias, name),
+		Table: table, Alias: aliasOr(alias, name), Checks: checks,
 		Cols: make([]expr.ColID, len(stored)), Positions: make([]int, len(stored)),
 	}
 	r := &relation{name: name, schema: table.Schema, columns: make([]column, len(stored))}

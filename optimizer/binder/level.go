@@ -79,6 +79,8 @@ type relation struct {
 	// schema is set for a table without an alias, and hiddenName for one with an alias.
 	schema, hiddenName string
 	columns            []column
+	// node gives the rows of an item of FROM.
+	node plan.Node
 	// scalar says that the relation is a function with one result, which its name stands for.
 	scalar bool
 	// outer is the innermost side of an outer join that may pad the relation with NULLs.

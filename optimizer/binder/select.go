@@ -61,8 +61,9 @@ func (l *level) beginQuery(stmt *pg_query.SelectStmt) error {
 		return context.Cause(l.ctx)
 	case stmt.IntoClause != nil:
 		return pgerror.Unsupported("SELECT INTO")
-	case len(stmt.LockingClause) > 0:
-		return pgerror.Unsupported("locking rows with FOR UPDATE or FOR SHARE")
+	}
+	if err := l.checkLocking(stmt); err != nil {
+		return err
 	}
 	return l.with(stmt.WithClause)
 }
@@ -97,6 +98,9 @@ func (l *level) simpleSelect(stmt *pg_query.SelectStmt) (result, error) {
 	}
 	if err = l.limitClause(s, stmt); err != nil {
 		return result{}, err
+	}
+	if len(stmt.LockingClause) > 0 {
+		return l.stackLocking(s, stmt.LockingClause)
 	}
 	return l.stack(s)
 }

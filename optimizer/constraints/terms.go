@@ -163,7 +163,9 @@ func (s *Set) intern(e *expr.Expr) term {
 
 // fold returns the constant that a call on constants gives, or nil.
 func (s *Set) fold(e *expr.Expr, args []term) *expr.Expr {
-	if e.Op != expr.OpCall || slices.ContainsFunc(args, func(t term) bool { return s.nodes[t].op != expr.OpConst }) {
+	varies := func(t term) bool { return s.nodes[t].op != expr.OpConst }
+	// A stable function may give something else when a prepared plan runs again.
+	if e.Op != expr.OpCall || e.Func.Volatility != function.Immutable || slices.ContainsFunc(args, varies) {
 		return nil
 	}
 	constants := make([]*expr.Expr, len(args))

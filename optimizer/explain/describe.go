@@ -294,18 +294,8 @@ func (d *describer) published(serial int) object {
 
 func (d *describer) scan(it *item, n *plan.Scan) {
 	it.is("Seq Scan")
-	it.identify("Relation Name", n.Table.Name)
-	name, alias := parser.QuoteIdent(n.Table.Name), n.Table.Name
-	if d.opts.Verbose && n.Table.Schema != "" {
-		it.identify("Schema", n.Table.Schema)
-		name = parser.QuoteIdent(n.Table.Schema) + "." + name
-	}
-	if n.Alias != "" && n.Alias != alias {
-		alias = n.Alias
-		name += " " + parser.QuoteIdent(alias)
-	}
-	it.identify("Alias", alias)
-	it.title += " on " + name
+	d.index(it, n)
+	it.on(n.Table, n.Alias, d.opts.Verbose)
 	d.addConds(it, "Filter", n.Filters...)
 	if n.Order != nil {
 		it.add("Scan Order", text(d.SortKey(*n.Order)))

@@ -5,6 +5,7 @@ package explain
 import (
 	"time"
 
+	"github.com/winnowdb/winnow/optimizer"
 	"github.com/winnowdb/winnow/optimizer/plan"
 )
 
@@ -14,7 +15,9 @@ type Options struct {
 	// Summary adds the planning and execution times to text. JSON always has them.
 	Summary bool
 	// Profile is what the run did, or nil without ANALYZE.
-	Profile       plan.Profile
+	Profile plan.Profile
+	// Steps run before the plan, or head it.
+	Steps         []Step
 	PlanningTime  time.Duration
 	ExecutionTime time.Duration
 }
@@ -51,6 +54,8 @@ type item struct {
 	identity object
 	details  object
 	node     plan.Node
+	// result is the plan that node belongs to, if that may differ from the parent's.
+	result *optimizer.Result
 	// subplan names the CTE or subquery whose root this is.
 	subplan      string
 	relationship string

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"math"
 	"slices"
@@ -13,7 +14,7 @@ import (
 // JSON returns the value of EXPLAIN (FORMAT JSON).
 func JSON(r *optimizer.Result, opts Options) (string, error) {
 	top := object{
-		{"Plan", planObject(describe(r, opts), r, opts)},
+		{"Plan", planObject(describeAll(r, opts), r, opts)},
 		{"Rule Signature", list(r.Signature.Names())},
 		{"Planning Time", decimal(milliseconds(opts.PlanningTime))},
 	}
@@ -35,6 +36,7 @@ func newEncoder(out *bytes.Buffer) *json.Encoder {
 
 func planObject(it *item, r *optimizer.Result, opts Options) object {
 	o := slices.Clone(it.identity)
+	r = cmp.Or(it.result, r)
 	if it.relationship != "" {
 		o = append(o, property{"Parent Relationship", text(it.relationship)})
 	}

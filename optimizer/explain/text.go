@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -12,7 +13,7 @@ import (
 // Text returns the lines of EXPLAIN (FORMAT TEXT).
 func Text(r *optimizer.Result, opts Options) []string {
 	w := textWriter{result: r, opts: opts}
-	w.item(describe(r, opts), "", "")
+	w.item(describeAll(r, opts), "", "")
 	if opts.Verbose {
 		w.lines = append(w.lines, "Rule Signature: "+strings.Join(r.Signature.Names(), ", "))
 	}
@@ -32,6 +33,8 @@ type textWriter struct {
 }
 
 func (w *textWriter) item(it *item, indent, arrow string) {
+	defer func(parent *optimizer.Result) { w.result = parent }(w.result)
+	w.result = cmp.Or(it.result, w.result)
 	if it.subplan != "" {
 		w.lines = append(w.lines, indent+it.subplan)
 		indent += "  "

@@ -30,6 +30,8 @@ type Scan struct {
 	Filters []*expr.Expr
 	// Checks are the conjuncts of the table's CHECK constraints, which are never false. They read CheckColumns.
 	Checks []*expr.Expr
+	// Index, if not nil, finds the only rows that can pass.
+	Index *IndexAccess
 	// Prune lets zone maps skip units.
 	Prune bool
 	// Live lists the filters that joins and TopN above publish to this scan while it runs.

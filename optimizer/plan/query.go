@@ -19,6 +19,10 @@ type Query struct {
 	Meta    *Metadata
 	// Params holds the types of $1, $2 and so on.
 	Params []types.Type
+	// Steps run before Root, which is nil if the statement returns no rows. Main is the
+	// step of an INSERT, UPDATE, DELETE or MERGE itself.
+	Steps []*Step
+	Main  *Step
 }
 
 // Result is a column of a statement's answer.

@@ -71,6 +71,7 @@ const (
 	topNScanOrder
 	lateMaterialization
 	zoneAggregates
+	indexScan
 	ruleCount
 )
 
@@ -105,6 +106,7 @@ var registry = [ruleCount]Rule{
 	topNScanOrder:        {"topn_scan_order", OnByDefault, "Visits the row groups that are most promising for a TopN first."},
 	lateMaterialization:  {"late_materialization", OnByDefault, "Sorts a TopN on its keys alone, and fetches the other columns for the winners."},
 	zoneAggregates:       {"zone_aggregates", OnByDefault, "Takes count, min and max from the zone maps of the row groups for which they are exact."},
+	indexScan:            {"index_scan", OnByDefault, "Finds rows through an index where that costs less than scanning the table."},
 }
 
 // All lists the rules.
@@ -132,6 +134,14 @@ func (s Set) Names() []string {
 type Config struct {
 	// flipped holds the rules that differ from their default.
 	flipped Set
+	// reusable leaves stable functions unfolded.
+	reusable bool
+}
+
+// Reusable returns c for a plan that later statements may run too.
+func (c Config) Reusable() Config {
+	c.reusable = true
+	return c
 }
 
 func (c Config) on(r id) bool { return c.flipped.has(r) == (registry[r].Category == OffByDefault) }

@@ -83,6 +83,7 @@ func (p *planner) steps() []pass {
 		everywhere(eachNode(p.implement)),
 		p.when(runtimeFilters, everywhere(p.placeRuntimeFilters)),
 		p.when(pruneColumns, p.narrowColumns),
+		p.when(indexScan, everywhere(eachNode(p.useIndex))),
 		p.when(lateMaterialization, everywhere(eachNode(p.materializeLate))),
 		everywhere(eachNode(p.informScans)),
 		p.when(zoneAggregates, everywhere(eachNode(p.aggregateZones))),

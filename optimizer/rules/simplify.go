@@ -64,6 +64,8 @@ func (p *planner) fold(e *expr.Expr) *expr.Expr {
 		return expr.Const(e.Type, p.params[e.Index])
 	case e.Op == expr.OpParam, e.Op == expr.OpSubquery, e.Op == expr.OpCall && e.Func.Volatility == function.Volatile:
 		return e
+	case p.config.reusable && e.Op == expr.OpCall && e.Func.Volatility == function.Stable:
+		return e
 	case !all(e.Args, func(arg *expr.Expr) bool { return arg.Op == expr.OpConst }):
 		if constraints.IsStrict(e) && slices.ContainsFunc(e.Args, isNull) && !e.Volatile() {
 			return null(e.Type)

@@ -69,16 +69,18 @@ func readSQL(ctx context.Context, arg string, stdin io.Reader) (string, error) {
 }
 
 func runQuery(cmd *cobra.Command, engine *session.Engine, sql string, format format) error {
+	w := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
 	s, err := engine.Open(cmd.Context(), session.Login{
 		User:     session.Superuser,
 		Database: session.Superuser,
+		Copy:     standardStreams{cmd.InOrStdin(), w},
 		Notify:   func(severity string, notice *pgerror.Error) { cmd.PrintErrf("%s:  %s\n", severity, notice.Message) },
 	})
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	out := &printer{w: bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10), format: format}
+	out := &printer{w: w, format: format}
 	err = s.Run(sql, out)
 	if err := out.w.Flush(); err != nil {
 		return err

@@ -73,7 +73,7 @@ func (c *conn) run(draining context.Context, end context.CancelCauseFunc) (err e
 	if login == nil {
 		return err
 	}
-	login.Notify, login.Terminate = c.out.sendNotice, end
+	login.Notify, login.Terminate, login.Copy = c.out.sendNotice, end, copyClient{c}
 	if c.session, err = c.server.engine.Open(c.life, *login); err != nil {
 		return err
 	}

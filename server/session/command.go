@@ -8,6 +8,7 @@ import (
 	pg_query "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/winnowdb/winnow/catalog"
+	"github.com/winnowdb/winnow/server/session/ddl"
 	"github.com/winnowdb/winnow/sql/parser"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
@@ -22,7 +23,9 @@ type command struct {
 	endsFailure bool
 	// statement is the one against which the command was analyzed. It is nil if there was no text.
 	statement *catalog.Statement
-	start     func(env *env, args []types.Value) (outcome, error)
+	// reusable is nil if the command must be analyzed anew for each run.
+	reusable *reusable
+	start    func(env *env, args []types.Value) (outcome, error)
 }
 
 // outcome is a command that has started.
@@ -79,7 +82,14 @@ func (s *Session) locate(ctx context.Context, stmt statement, params parameters,
 }
 
 func (s *Session) analyzeNode(analysis *env, node *pg_query.Node, params parameters) (*command, error) {
+	if cmd, err := s.analyzeDDL(analysis, node, params); cmd != nil || err != nil {
+		return cmd, err
+	}
 	switch n := node.Node.(type) {
+	case *pg_query.Node_CopyStmt:
+		return s.analyzeCopy(analysis, n.CopyStmt)
+	case *pg_query.Node_InsertStmt, *pg_query.Node_UpdateStmt, *pg_query.Node_DeleteStmt, *pg_query.Node_MergeStmt:
+		return s.analyzeQuery(analysis, node, params)
 	case *pg_query.Node_SelectStmt:
 		return s.analyzeQuery(analysis, node, params)
 	case *pg_query.Node_ExplainStmt:
@@ -119,8 +129,12 @@ func (s *Session) utility(node *pg_query.Node) func(*env) (tag string, err error
 		return func(*env) (string, error) { return s.runDeallocate(n.DeallocateStmt) }
 	case *pg_query.Node_ClosePortalStmt:
 		return func(*env) (string, error) { return s.runClose(n.ClosePortalStmt) }
+	case *pg_query.Node_ConstraintsSetStmt:
+		return func(env *env) (string, error) {
+			return "SET CONSTRAINTS", s.runSetConstraints(env, n.ConstraintsSetStmt)
+		}
 	case *pg_query.Node_DiscardStmt:
-		return func(*env) (string, error) { return s.runDiscard(n.DiscardStmt) }
+		return func(env *env) (string, error) { return s.runDiscard(env, n.DiscardStmt) }
 	case *pg_query.Node_UnlistenStmt:
 		// Pools send it to reset a connection. Nothing can be listening, so it is done already.
 		return func(*env) (string, error) { return "UNLISTEN", nil }
@@ -128,11 +142,17 @@ func (s *Session) utility(node *pg_query.Node) func(*env) (tag string, err error
 	return s.accessAction(node)
 }
 
-func (s *Session) runDiscard(stmt *pg_query.DiscardStmt) (string, error) {
-	// A session keeps no plans, sequence values or temporary tables, so only ALL has work to do.
+func (s *Session) runDiscard(env *env, stmt *pg_query.DiscardStmt) (string, error) {
 	tag := "DISCARD " + strings.TrimPrefix(stmt.Target.String(), "DISCARD_")
-	if stmt.Target != pg_query.DiscardMode_DISCARD_ALL {
+	switch stmt.Target {
+	case pg_query.DiscardMode_DISCARD_PLANS:
+		// A plan is checked before each use.
 		return tag, nil
+	case pg_query.DiscardMode_DISCARD_SEQUENCES:
+		s.sequences.forget()
+		return tag, nil
+	case pg_query.DiscardMode_DISCARD_TEMP:
+		return tag, ddl.DropTemporary(env)
 	}
 	if s.tx.inBlock() {
 		return "", pgerror.New(pgerror.ActiveSQLTransaction, "DISCARD ALL cannot run inside a transaction block")
@@ -141,21 +161,15 @@ func (s *Session) runDiscard(stmt *pg_query.DiscardStmt) (string, error) {
 	s.deallocateAll()
 	s.settings.resetAll()
 	s.settings.resetIdentity()
-	return tag, nil
+	s.sequences.forget()
+	return tag, ddl.DropTemporary(env)
 }
 
 // statementNames holds the statements whose node is not named as they are written.
 var statementNames = map[string]string{
-	"CreateStmt":     "CREATE TABLE",
-	"IndexStmt":      "CREATE INDEX",
-	"ViewStmt":       "CREATE VIEW",
 	"RuleStmt":       "CREATE RULE",
-	"CreateSeqStmt":  "CREATE SEQUENCE",
 	"CreateTrigStmt": "CREATE TRIGGER",
 	"CreateEnumStmt": "CREATE TYPE",
-	"CreatedbStmt":   "CREATE DATABASE",
-	"DropdbStmt":     "DROP DATABASE",
-	"VacuumStmt":     "VACUUM or ANALYZE",
 }
 
 var wordStart = regexp.MustCompile(`\B[A-Z]`)

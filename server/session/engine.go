@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/winnowdb/winnow/catalog"
+	"github.com/winnowdb/winnow/executor/modify"
 	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/sql/pgerror"
 )
@@ -49,6 +50,7 @@ type Engine struct {
 // NewEngine returns an engine, and adds its views to the catalog.
 func NewEngine(config Config) *Engine {
 	config.Catalog.Register("winnow", "rules", rulesView)
+	config.Catalog.SetIndexCompiler(modify.CompileIndex)
 	e := &Engine{config: config}
 	e.registerActivity()
 	return e
@@ -61,6 +63,8 @@ type Login struct {
 	Settings []Setting
 	// Notify gets warnings and notices, on the goroutine that uses the session.
 	Notify func(severity string, notice *pgerror.Error)
+	// Copy may be nil, and COPY then takes only files.
+	Copy CopyClient
 	// Terminate, unless nil, is called from any goroutine when the session must end, and leads to Close.
 	Terminate func(cause error)
 	// Client and TLS are empty if there is no network, or no encryption.

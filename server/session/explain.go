@@ -7,6 +7,7 @@ import (
 	pg_query "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/winnowdb/winnow/executor"
+	"github.com/winnowdb/winnow/optimizer"
 	"github.com/winnowdb/winnow/optimizer/explain"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/pgerror"
@@ -62,6 +63,23 @@ func (s *Session) analyzeExplain(analysis *env, stmt *pg_query.ExplainStmt, para
 }
 
 func (s *Session) explain(env *env, bound *plan.Query, args []types.Value, request explainRequest) ([]string, error) {
+	measure := s.explainQuery
+	if len(bound.Steps) > 0 {
+		measure = s.explainSteps
+	}
+	optimized, err := measure(env, bound, args, &request)
+	if err != nil {
+		return nil, err
+	}
+	if request.json {
+		text, err := explain.JSON(optimized, request.Options)
+		return []string{text}, err
+	}
+	return explain.Text(optimized, request.Options), nil
+}
+
+// explainQuery plans a query, and under ANALYZE runs it.
+func (s *Session) explainQuery(env *env, bound *plan.Query, args []types.Value, request *explainRequest) (*optimizer.Result, error) {
 	began := time.Now()
 	optimized, err := s.optimize(env, bound, args)
 	if err != nil {
@@ -75,11 +93,7 @@ func (s *Session) explain(env *env, bound *plan.Query, args []types.Value, reque
 		}
 		request.ExecutionTime = time.Since(began)
 	}
-	if request.json {
-		text, err := explain.JSON(optimized, request.Options)
-		return []string{text}, err
-	}
-	return explain.Text(optimized, request.Options), nil
+	return optimized, nil
 }
 
 // profile runs a plan for its measurements, and drops its rows.

@@ -15,7 +15,7 @@ import (
 )
 
 // prepared is a parsed statement whose parameter and result types are fixed. It is analyzed
-// for each run, since the files behind its tables can change at any time.
+// for each run, unless the last analysis is reusable.
 type prepared struct {
 	Description
 	// statement has no Node if the text was empty.
@@ -24,6 +24,8 @@ type prepared struct {
 	// first is the analysis that fixed the types. It serves a run that follows at once, at clock analyzed.
 	first    *command
 	analyzed uint64
+	// last is the latest analysis.
+	last *command
 }
 
 var emptyCommand = &command{
@@ -49,7 +51,7 @@ func (s *Session) prepare(ctx context.Context, name string, stmt statement, decl
 	if s.prepared[name] != nil {
 		return pgerror.New(pgerror.DuplicatePreparedStatement, "prepared statement \"%s\" already exists", name)
 	}
-	s.prepared[name] = &prepared{Description: cmd.Description, statement: stmt, params: params, first: cmd, analyzed: s.clock}
+	s.prepared[name] = &prepared{Description: cmd.Description, statement: stmt, params: params, first: cmd, last: cmd, analyzed: s.clock}
 	return nil
 }
 
@@ -73,6 +75,9 @@ func (s *Session) revalidate(ctx context.Context, p *prepared) (*command, error)
 	case first != nil && p.analyzed == s.clock:
 		return first, s.checkUsable(first.endsFailure)
 	}
+	if holds, err := s.renew(ctx, p.last); holds || err != nil {
+		return p.last, err
+	}
 	cmd, err := s.analyze(ctx, p.statement, parameters{types: p.params})
 	if err != nil {
 		// A position would be taken to lie in the text that is running now.
@@ -83,6 +88,7 @@ func (s *Session) revalidate(ctx context.Context, p *prepared) (*command, error)
 	if !sameResult(cmd.Description, p.Description) {
 		return nil, errResultChanged
 	}
+	p.last = cmd
 	return cmd, nil
 }
 

@@ -25,30 +25,43 @@ func (s *Session) analyzeQuery(analysis *env, node *pg_query.Node, params parame
 	if err != nil {
 		return nil, err
 	}
+	cmd := s.queryCommand(bound)
+	cmd.reusable.catalog = analysis.Statement().Snapshot()
+	return cmd, nil
+}
+
+func (s *Session) queryCommand(bound *plan.Query) *command {
 	columns := make([]Column, len(bound.Results))
 	for i, result := range bound.Results {
 		columns[i].Result = result
 	}
+	r := &reusable{bound: bound, settings: s.settings.now()}
 	start := func(env *env, args []types.Value) (outcome, error) {
-		optimized, err := s.optimize(env, bound, args)
+		physical := s.planner(env, r, args)
+		if len(bound.Steps) > 0 {
+			return s.startWithSteps(env, bound, args, physical)
+		}
+		query, err := physical(bound)
 		if err != nil {
 			return outcome{}, err
 		}
-		rows, err := executor.Start(optimized.Query, s.runOptions(env, args))
+		rows, err := executor.Start(query, s.runOptions(env, args))
 		if err != nil {
 			return outcome{}, err
 		}
 		return outcome{rows: rows, tag: "SELECT", counted: true}, nil
 	}
-	return &command{Description: Description{ReturnsRows: true, Columns: columns}, params: bound.Params, start: start}, nil
+	return &command{Description: Description{ReturnsRows: bound.Root != nil, Columns: columns}, params: bound.Params, reusable: r, start: start}
 }
 
 func (s *Session) bind(env *env, node *pg_query.Node, params parameters) (*plan.Query, error) {
-	if node.GetSelectStmt() == nil {
+	if node.GetSelectStmt() == nil && !binder.Writes(node) {
 		return nil, unsupportedStatement(node)
 	}
 	s.settings.noteQuery()
-	bound, err := binder.Bind(env.ctx, node, env.binderOptions(params))
+	options := env.binderOptions(params)
+	options.Statement = env.Statement()
+	bound, err := binder.Bind(env.ctx, node, options)
 	if err == nil && len(bound.Results) > maxColumns {
 		return nil, pgerror.New(pgerror.TooManyColumns, "target lists can have at most %d entries", maxColumns)
 	}

@@ -6,6 +6,7 @@ import (
 	pg_query "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/winnowdb/winnow/catalog"
+	"github.com/winnowdb/winnow/executor/modify"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/storage/table"
 )
@@ -31,6 +32,10 @@ type transaction struct {
 	store *catalog.Tx
 	// isolated says that the store has been given the isolation level.
 	isolated bool
+	// defined says that DDL has run, perhaps earlier in a pipeline.
+	defined bool
+	// deferred holds the checks of foreign keys that wait for the commit.
+	deferred modify.Deferred
 	// marks holds the start of the transaction and then its savepoints. It is empty if none is open.
 	marks []mark
 	// severalStatements says that Run was given more than one, which count as a block for most purposes.
@@ -43,7 +48,8 @@ type mark struct {
 	settings settingLayers
 	clock    uint64
 	// store is not set in the first mark.
-	store table.Savepoint
+	store    table.Savepoint
+	deferred modify.Deferred
 }
 
 func (t *transaction) inBlock() bool { return t.status != Idle || t.severalStatements }
@@ -60,7 +66,7 @@ func (s *Session) ensureTransaction() {
 }
 
 func (s *Session) mark(name string, store table.Savepoint) {
-	s.tx.marks = append(s.tx.marks, mark{name: name, settings: s.settings.save(), clock: s.clock, store: store})
+	s.tx.marks = append(s.tx.marks, mark{name: name, settings: s.settings.save(), clock: s.clock, store: store, deferred: s.tx.deferred.Save()})
 }
 
 // undo goes back to mark i, which stays.
@@ -68,6 +74,7 @@ func (s *Session) undo(i int) {
 	m := s.tx.marks[i]
 	s.tx.marks = s.tx.marks[:i+1]
 	s.settings.restore(m.settings)
+	s.tx.deferred = m.deferred.Save()
 	s.dropPortals(func(p *portal) bool { return p.made > m.clock })
 	if i > 0 {
 		s.tx.store.RollbackTo(m.store)
@@ -92,7 +99,13 @@ func (s *Session) commit() error {
 
 func (s *Session) commitStore() (err error) {
 	defer pgerror.Recover(&err)
+	if err := s.checkDeferred(); err != nil {
+		return err
+	}
 	if err := s.holdCursors(); err != nil {
+		return err
+	}
+	if err := s.applyOnCommit(); err != nil {
 		return err
 	}
 	return s.tx.store.Commit()

@@ -38,7 +38,7 @@ func partitionKeys(paths []string) (keys []*partitionKey) {
 			if !slices.Contains(seen, key) {
 				seen, key.present = append(seen, key), key.present+1
 			}
-			if key.texts[i] = types.Null; text != "__HIVE_DEFAULT_PARTITION__" && text != "NULL" {
+			if key.texts[i] = types.Null; text != nullPartition && text != "NULL" {
 				key.texts[i] = types.TextValue(unescape(text))
 			}
 		}

@@ -49,7 +49,7 @@ type WriteOptions struct {
 
 // Write makes a file of the batches that next returns, until it returns nil. The file
 // appears only when it is complete. A value that Parquet cannot hold is an error.
-func Write(ctx context.Context, system files.System, path string, columns []storage.Column, options WriteOptions, next func() (*vector.Batch, error)) error {
+func Write(ctx context.Context, system files.Creator, path string, columns []storage.Column, options WriteOptions, next func() (*vector.Batch, error)) error {
 	w, config, err := newWriter(columns, options)
 	if err != nil {
 		return err

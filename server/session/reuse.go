@@ -1,0 +1,121 @@
+package session
+
+import (
+	"context"
+
+	"github.com/winnowdb/winnow/catalog"
+	"github.com/winnowdb/winnow/optimizer"
+	"github.com/winnowdb/winnow/optimizer/plan"
+	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/storage/table"
+)
+
+// reusable is a bound statement that a prepared one can run again while the catalog and the settings
+// stay the same. One that reads files or computed tables cannot, since those change unannounced.
+type reusable struct {
+	bound    *plan.Query
+	catalog  catalog.Snapshot
+	settings *values
+
+	// The rest is worked out at the first reuse.
+	examined, usable bool
+	locks            map[catalog.OID]table.LockMode
+	// generic holds the plan for any parameters of each query tried so far, or nil if their values matter.
+	generic map[*plan.Query]*plan.Query
+}
+
+func (r *reusable) examine() {
+	r.examined, r.usable = true, true
+	r.locks, r.generic = map[catalog.OID]table.LockMode{}, map[*plan.Query]*plan.Query{}
+	lock := func(t *catalog.Table, mode table.LockMode) {
+		r.usable, r.locks[t.OID] = r.usable && t.Stored != nil, max(r.locks[t.OID], mode)
+	}
+	for _, q := range r.bound.Queries() {
+		plan.Walk(q.Root, func(n plan.Node) {
+			if scan, ok := n.(*plan.Scan); ok {
+				lock(scan.Table, table.AccessShare)
+			}
+		})
+	}
+	for _, step := range r.bound.Steps {
+		for _, target := range step.Targets {
+			if lock(target.Table, table.RowShare); step.Writes() {
+				lock(target.Table, table.RowExclusive)
+			}
+		}
+	}
+}
+
+// renew readies a command for another run, and reports whether it still holds.
+func (s *Session) renew(ctx context.Context, cmd *command) (bool, error) {
+	r, statement, now := cmd.reusable, cmd.statement, s.settings.now()
+	if r == nil || r.settings != now || statement.Temp != s.tempSchema || s.tx.status == Failed {
+		return false, nil
+	}
+	if !r.examined {
+		r.examine()
+	}
+	for _, p := range s.portals {
+		if p.env.statement == statement {
+			return false, nil
+		}
+	}
+	tx := s.store()
+	if !r.usable || tx.Snapshot() != r.catalog {
+		return false, nil
+	}
+	tx.SetLockTimeout(now.lockTimeout)
+	for oid, mode := range r.locks {
+		if err := tx.LockTable(ctx, uint64(oid), mode, table.Block); err != nil {
+			return false, err
+		}
+	}
+	if statement.Renew(tx); statement.Refresh() != r.catalog {
+		return false, nil
+	}
+	s.settings.noteQuery()
+	return true, s.fixIsolation()
+}
+
+// planner returns what plans the statement's queries for one run, each of them once.
+func (s *Session) planner(env *env, r *reusable, args []types.Value) planFunc {
+	var custom map[*plan.Query]*plan.Query
+	return func(q *plan.Query) (*plan.Query, error) {
+		generic, tried := r.generic[q]
+		if r.usable && !tried {
+			optimized, err := optimizer.Optimize(env.ctx, q, optimizer.Options{Env: env, Config: r.settings.rules.Reusable()})
+			if err != nil {
+				return nil, err
+			}
+			if suitsAnyParameters(optimized.Query) {
+				generic = optimized.Query
+			}
+			r.generic[q] = generic
+		}
+		if generic != nil {
+			return generic, nil
+		}
+		if custom[q] == nil {
+			optimized, err := s.optimize(env, q, args)
+			if err != nil {
+				return nil, err
+			}
+			if custom == nil {
+				custom = map[*plan.Query]*plan.Query{}
+			}
+			custom[q] = optimized.Query
+		}
+		return custom[q], nil
+	}
+}
+
+// suitsAnyParameters reports whether a plan reads at most one row of each table, so that no other could be better.
+func suitsAnyParameters(q *plan.Query) bool {
+	suits := true
+	plan.Walk(q.Root, func(n plan.Node) {
+		if scan, ok := n.(*plan.Scan); ok {
+			suits = suits && scan.Index != nil && scan.Index.Point
+		}
+	})
+	return suits
+}

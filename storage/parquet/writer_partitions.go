@@ -1,0 +1,144 @@
+package parquet
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/winnowdb/winnow/sql/pgerror"
+	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/sql/vector"
+	"github.com/winnowdb/winnow/storage"
+	"github.com/winnowdb/winnow/storage/files"
+)
+
+// WritePartitions makes a folder with a file for each value of the key columns, in subfolders such
+// as day=2026-01-01. Rows with equal keys come together. The files hold the keys too, so types survive.
+func WritePartitions(ctx context.Context, system files.System, path string, columns []storage.Column, keys []int, options WriteOptions, next func() (*vector.Batch, error)) error {
+	maker, ok := system.(files.FolderMaker)
+	if !ok {
+		return pgerror.Unsupported("writing partitions to %q", path)
+	}
+	if _, _, err := newWriter(columns, options); err != nil {
+		return err
+	}
+	return maker.CreateFolder(ctx, path, func(out files.Creator) error {
+		p := &partitioner{columns: columns, keys: keys, source: next, batch: new(vector.Batch)}
+		for number := 0; ; number++ {
+			if more, err := p.fill(); !more {
+				return err
+			}
+			p.current = p.keyAt(p.used)
+			name := fmt.Sprintf("%spart-%d.parquet", p.folder(), number)
+			if err := Write(ctx, out, name, columns, options, p.next); err != nil {
+				return err
+			}
+		}
+	})
+}
+
+// partitioner cuts batches where the key changes.
+type partitioner struct {
+	columns []storage.Column
+	keys    []int
+	source  func() (*vector.Batch, error)
+	// batch, of which used rows are written, is nil at the end. current is the key of the open file.
+	batch   *vector.Batch
+	used    int
+	current []types.Value
+}
+
+// fill reports whether a row is left.
+func (p *partitioner) fill() (_ bool, err error) {
+	for p.batch != nil && p.used == p.batch.Len {
+		p.used = 0
+		if p.batch, err = p.source(); err != nil {
+			return false, err
+		}
+	}
+	return p.batch != nil, nil
+}
+
+func (p *partitioner) keyAt(row int) []types.Value {
+	values := make([]types.Value, len(p.keys))
+	for i, column := range p.keys {
+		values[i] = p.batch.Cols[column].Value(row)
+	}
+	return values
+}
+
+// next returns the next rows that have the current key, or nil.
+func (p *partitioner) next() (*vector.Batch, error) {
+	if more, err := p.fill(); !more {
+		return nil, err
+	}
+	start := p.used
+	for p.used < p.batch.Len && slices.Equal(p.keyAt(p.used), p.current) {
+		p.used++
+	}
+	if p.used == start {
+		return nil, nil
+	}
+	part := &vector.Batch{Len: p.used - start}
+	for i, v := range p.batch.Cols {
+		part.Cols = append(part.Cols, new(vector.Vector))
+		part.Cols[i].Slice(v, start, p.used)
+	}
+	return part, nil
+}
+
+func (p *partitioner) folder() (path string) {
+	for i, value := range p.current {
+		c, text := p.columns[p.keys[i]], nullPartition
+		switch {
+		case value.Null:
+		case c.Type.OID == types.OIDBool:
+			text = fmt.Sprint(value.Word != 0)
+		default:
+			text = escape(string(types.AppendText(nil, c.Type, value, nil)))
+		}
+		path += escape(c.Name) + "=" + text + "/"
+	}
+	return path
+}
+
+const nullPartition = "__HIVE_DEFAULT_PARTITION__"
+
+// escape percent-encodes all but plain characters, and a first one that would hide a folder or spell a NULL.
+func escape(text string) string {
+	var out strings.Builder
+	for i, c := range []byte(text) {
+		plain := c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' || c == '-' || i > 0 && (c == '_' || c == '.')
+		if plain && (i > 0 || text != "NULL") {
+			out.WriteByte(c)
+		} else {
+			fmt.Fprintf(&out, "%%%02X", c)
+		}
+	}
+	return out.String()
+}
+
+// SizeNumerics gives each numeric column that has no precision the widest that Parquet readers take, with
+// the scale of the first rows, which may be nil. A later value that does not fit is refused by the writer.
+func SizeNumerics(columns []storage.Column, first *vector.Batch) {
+	// quotientScale is the most decimals that a quotient near 1 has.
+	const quotientScale = 20
+	for i, c := range columns {
+		if _, _, sized := c.Type.PrecisionScale(); sized || c.Type.OID != types.OIDNumeric {
+			continue
+		}
+		var scales []int
+		digits := 0
+		for row := 0; first != nil && row < first.Len; row++ {
+			if v := first.Cols[i].Value(row); !v.Null && v.Decimal().IsFinite() {
+				scales, digits = append(scales, v.Decimal().Scale()), max(digits, v.Decimal().IntDigits())
+			}
+		}
+		scale := quotientScale
+		if len(scales) > 0 && (slices.Min(scales) == slices.Max(scales) && scales[0] < quotientScale/2 || slices.Max(scales) > scale) {
+			scale = slices.Max(scales)
+		}
+		columns[i].Type = types.NumericOf(maxWrittenDigits, max(min(scale, maxWrittenDigits-digits), 0))
+	}
+}
