@@ -110,8 +110,6 @@ func (s *Session) accessAction(node *pg_query.Node) func(*env) (tag string, err 
 	}
 }
 
-func (e *env) dropObjects([]catalog.Object, bool) error { return pgerror.Unsupported("DROP OWNED") }
-
 // tell sends a NOTICE or a WARNING, if client_min_messages lets it through.
 func (s *Session) tell(severity string, notice *pgerror.Error) {
 	if least := s.settings.now().get("client_min_messages"); least != "error" && (least != "warning" || severity == "WARNING") {

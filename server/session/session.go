@@ -91,6 +91,7 @@ func (s *Session) Cancel() {
 func (s *Session) Close() {
 	s.rollback()
 	s.dropPortals(func(*portal) bool { return true })
+	s.dropTemporary()
 	s.engine.users.add(s.database, -1)
 	s.engine.sessions.remove(s)
 	s.wake()

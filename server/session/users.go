@@ -24,3 +24,12 @@ func (u *databaseUsers) add(database catalog.OID, change int) int {
 
 // Users returns the number of sessions that are connected to a database.
 func (e *env) Users(database catalog.OID) int { return e.session.engine.users.add(database, 0) }
+
+// Disconnect asks the sessions that are connected to a database to end.
+func (e *env) Disconnect(database catalog.OID) {
+	for _, s := range e.session.engine.sessions.all() {
+		if s.database == database {
+			s.terminate(ErrTerminated)
+		}
+	}
+}

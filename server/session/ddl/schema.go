@@ -21,7 +21,8 @@ func (d *command) targetSchema(name string, mode table.LockMode, ifExists bool) 
 	case schema == nil:
 		return nil, d.missing(ifExists, errNoSchema(name))
 	case schema.Builtin() || schema.Temporary:
-		return nil, pgerror.New(pgerror.DependentObjectsStillExist, "cannot drop or alter schema %s because it is required by the database system", name)
+		verb, _, _ := strings.Cut(strings.ToLower(d.tag), " ")
+		return nil, pgerror.New(pgerror.DependentObjectsStillExist, "cannot %s schema %s because it is required by the database system", verb, name)
 	}
 	return schema, nil
 }

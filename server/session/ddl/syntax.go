@@ -9,7 +9,6 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/winnowdb/winnow/sql/parser"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 )
@@ -25,15 +24,19 @@ func walk(m message, visit func(*pg.Node) bool) {
 	if node, ok := m.(*pg.Node); ok && !visit(node) {
 		return
 	}
-	m.ProtoReflect().Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
+	eachChild(m.ProtoReflect(), func(child protoreflect.Message) { walk(child.Interface(), visit) })
+}
+
+func eachChild(m protoreflect.Message, visit func(protoreflect.Message)) {
+	m.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
 		switch {
 		case field.Message() == nil:
 		case field.IsList():
 			for i := range value.List().Len() {
-				walk(value.List().Get(i).Message().Interface(), visit)
+				visit(value.List().Get(i).Message())
 			}
 		default:
-			walk(value.Message().Interface(), visit)
+			visit(value.Message())
 		}
 		return true
 	})
@@ -48,55 +51,6 @@ func find[T any](m message, get func(*pg.Node) *T) (found *T) {
 		return found == nil
 	})
 	return found
-}
-
-// queryText returns a statement as SQL.
-func queryText(node *pg.Node) (string, error) {
-	text, err := pg.Deparse(&pg.ParseResult{Stmts: []*pg.RawStmt{{Stmt: node}}})
-	if err != nil {
-		return "", pgerror.New(pgerror.FeatureNotSupported, "the definition cannot be stored: %s", err)
-	}
-	return text, nil
-}
-
-// exprText returns an expression as SQL.
-func exprText(node *pg.Node) (string, error) {
-	text, err := queryText(&pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: &pg.SelectStmt{
-		TargetList: []*pg.Node{pg.MakeResTargetNodeWithVal(node, -1)},
-		Op:         pg.SetOperation_SETOP_NONE, LimitOption: pg.LimitOption_LIMIT_OPTION_DEFAULT,
-	}}})
-	return strings.TrimPrefix(text, "SELECT "), err
-}
-
-func parseQuery(text string) (*pg.Node, error) {
-	stmts, err := parser.ParseFull(text)
-	if err != nil {
-		return nil, err
-	}
-	return stmts[0].Node, nil
-}
-
-// parseExpr returns the tree of a stored expression.
-func parseExpr(text string) (*pg.Node, error) {
-	node, err := parseQuery("SELECT " + text)
-	if err != nil {
-		return nil, err
-	}
-	return node.GetSelectStmt().TargetList[0].GetResTarget().Val, nil
-}
-
-// editExpr applies change to every node of a stored expression, which may be empty.
-func editExpr(text *string, change func(*pg.Node) bool) error {
-	if *text == "" {
-		return nil
-	}
-	node, err := parseExpr(*text)
-	if err != nil {
-		return err
-	}
-	walk(node, change)
-	*text, err = exprText(node)
-	return err
 }
 
 func names(nodes []*pg.Node) []string {
