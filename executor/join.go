@@ -176,6 +176,10 @@ func (j *join) build() (err error) {
 		if nullSafe[i] = key.NullSafe; key.Live == 0 || j.depth > 0 {
 			continue
 		}
+		if key.BoundsOnly {
+			j.r.publish(key.Live, filters.NewMinMax(keys[i]))
+			continue
+		}
 		filter := filters.NewKeys(keys[i], key.NullSafe)
 		j.r.publish(key.Live, filter)
 		if err := j.r.account.Reserve(filter.Size()); err != nil {

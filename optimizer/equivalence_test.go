@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/winnowdb/winnow/optimizer/plan"
+	"github.com/winnowdb/winnow/optimizer/rules"
 	"github.com/winnowdb/winnow/sql/pgerror"
 )
 
@@ -35,7 +36,13 @@ func TestRulesKeepAnswers(t *testing.T) {
 		compared++
 		slices.Sort(want)
 		some := slices.DeleteFunc(optionalRules(), func(string) bool { return g.IntN(4) > 0 })
-		for _, disabled := range [][]string{nil, some, optionalRules(), {"hash_join"}} {
+		var steered []string
+		for _, name := range rules.InCategory(rules.OffByDefault).Names() {
+			if g.IntN(2) == 0 {
+				steered = append(steered, name)
+			}
+		}
+		for _, disabled := range [][]string{nil, some, steered, slices.Concat(some, steered), optionalRules(), {"hash_join"}} {
 			fault := differs(q, disabled, want)
 			if (strings.Contains(fault, "division by zero") || strings.Contains(fault, "more than one row")) && hasEmptyNode(q) {
 				continue

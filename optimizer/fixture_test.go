@@ -14,6 +14,7 @@ import (
 	"github.com/winnowdb/winnow/executor"
 	"github.com/winnowdb/winnow/optimizer"
 	"github.com/winnowdb/winnow/optimizer/binder"
+	"github.com/winnowdb/winnow/optimizer/cost"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/optimizer/rules"
 	"github.com/winnowdb/winnow/sql/function"
@@ -89,7 +90,13 @@ func optimize(q *plan.Query, flipped ...string) (*optimizer.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	return optimizer.Optimize(context.Background(), q, optimizer.Options{Env: testEnv{}, Config: config})
+	opts := optimizer.Options{Env: testEnv{}, Config: config}
+	if config.Enabled()&rules.ObservedRows != 0 {
+		unfiltered := must(optimize(q, "runtime_filters")).Query
+		_, profile, _ := execute(unfiltered)
+		opts.Observed = cost.Observe(unfiltered.Root, profile)
+	}
+	return optimizer.Optimize(context.Background(), q, opts)
 }
 
 func planOf(t testing.TB, sql string, disabled ...string) *optimizer.Result {

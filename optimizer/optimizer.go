@@ -20,6 +20,8 @@ type Options struct {
 	// Params, if not nil, holds the values of $1, $2 and so on, which are planned as constants.
 	Params []types.Value
 	Config rules.Config
+	// Observed is what the rule observed_rows trusts.
+	Observed cost.Observed
 }
 
 // Result is a physical plan. Stable functions are folded into it, so it serves one statement only.
@@ -45,7 +47,7 @@ type Estimate struct {
 // Optimize plans q, which it leaves unchanged.
 func Optimize(ctx context.Context, q *plan.Query, opts Options) (_ *Result, err error) {
 	defer pgerror.Recover(&err)
-	out := rules.Run(ctx, q, opts.Env, opts.Params, opts.Config)
+	out := rules.Run(ctx, q, opts.Env, opts.Params, opts.Config, opts.Observed)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}

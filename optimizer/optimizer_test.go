@@ -23,6 +23,7 @@ import (
 // TestRules runs the file of each rule. Both commands print the query's plan, and check
 // that it gives the same rows as with no optional rule. "fires" also demands that the rule be in the
 // signature, and "idle" that it not be. With without=(a,b), those rules are off, and with with=(a,b), on.
+// A rule that is off by default is on in its own file.
 func TestRules(t *testing.T) {
 	for _, rule := range rules.All() {
 		t.Run(rule.Name, func(t *testing.T) {
@@ -30,6 +31,9 @@ func TestRules(t *testing.T) {
 				var disabled, enabled []string
 				d.MaybeScanArgs(t, "without", &disabled)
 				d.MaybeScanArgs(t, "with", &enabled)
+				if rule.Category == rules.OffByDefault {
+					enabled = append(enabled, rule.Name)
+				}
 				disabled = append(disabled, enabled...)
 				r := planOf(t, d.Input, disabled...)
 				if fired := slices.Contains(r.Signature.Names(), rule.Name); fired != (d.Cmd == "fires") {

@@ -221,6 +221,8 @@ type Estimator struct {
 	meta       *plan.Metadata
 	useSamples bool
 	sampled    bool
+	observed   Observed
+	corrected  bool
 	known      map[plan.Node]*Relation
 	// ctes holds the rows that the CTEScans of each serial read.
 	ctes        map[int]shared
@@ -250,6 +252,7 @@ func (e *Estimator) Of(n plan.Node) *Relation {
 	r := e.known[n]
 	if r == nil {
 		r = e.node(n)
+		e.correct(n, r)
 		r.Rows = max(1, min(r.Rows, maxRows))
 		for _, sub := range plan.Subqueries(n) {
 			r.Cost += e.Of(sub.Root).Cost * e.runs(n, sub)

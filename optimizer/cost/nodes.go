@@ -164,6 +164,7 @@ func (e *Estimator) join(n *plan.Join) *Relation {
 	if n.Mark != 0 {
 		e.addOpaque(r, n.Mark)
 	}
+	e.correct(n, r)
 	r.Floor = probe.Floor + build.Floor
 	r.Cost = probe.Cost + build.Cost + Join(Side{Rows: probe.Rows}, Side{build.Rows, e.Weight(build, n.Right.Output())},
 		Side{r.Rows, float64(len(n.Output()))}, n.Hashed())

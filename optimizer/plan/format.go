@@ -223,7 +223,9 @@ func (f *formatter) scan(n *Scan) string {
 }
 
 func (f *formatter) join(n *Join) string {
-	keys := commas(n.Keys, func(k JoinKey) string { return f.Expr(k.Equality()) + flag(fmt.Sprint("live=", k.Live), k.Live != 0) })
+	keys := commas(n.Keys, func(k JoinKey) string {
+		return f.Expr(k.Equality()) + flag(fmt.Sprint("live=", k.Live), k.Live != 0) + flag("min-max", k.BoundsOnly)
+	})
 	line := n.Kind.String() + " Join" + part("keys", keys) + part("conds", f.exprs(n.Conds))
 	if n.Kind == MarkJoin {
 		line += part("mark", f.Name(n.Mark)) + part("test", f.optional(n.Test))

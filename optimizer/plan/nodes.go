@@ -130,6 +130,8 @@ type JoinKey struct {
 	NullSafe bool
 	// Live, unless 0, is the serial under which the right side's values are published as a runtime filter.
 	Live int
+	// BoundsOnly publishes no more than the least and the greatest of them.
+	BoundsOnly bool
 }
 
 // Apply is a lateral InnerJoin or LeftJoin. It runs Right for each left row, with Params[i] standing for

@@ -56,8 +56,12 @@ func (p *planner) aggregateEagerly(n plan.Node) plan.Node {
 	for _, def := range keyDefs {
 		def.AddColumns(&read)
 	}
-	at, ok := e.cheapest(n, e.spots(spot{node: e.input}, read))
-	if !ok {
+	spots := e.spots(spot{node: e.input}, read)
+	at, ok := e.cheapest(n, spots)
+	forced := !ok && len(spots) > 0 && p.on(forceEagerGrouping)
+	if forced {
+		at = e.fewestGroups(spots)
+	} else if !ok {
 		return n
 	}
 	s := splitter{planner: p, padded: at.padded, results: substitution{}}
@@ -65,6 +69,9 @@ func (p *planner) aggregateEagerly(n plan.Node) plan.Node {
 		return n
 	}
 	p.fire(eagerAggregation)
+	if forced {
+		p.fire(forceEagerGrouping)
+	}
 	input := p.define(replaceNode(e.input, at.node, &plan.Aggregate{Input: at.node, Keys: at.keys, Calls: s.partial}), keyDefs, nil)
 	final := plan.WithInputs(n, input)
 	switch final := final.(type) {
@@ -178,6 +185,18 @@ func (e *eager) cheapest(grouping plan.Node, spots []spot) (best spot, ok bool) 
 		}
 	}
 	return best, ok
+}
+
+// fewestGroups returns the spot whose grouping is expected to keep the least share of its rows, and of equals the lowest.
+func (e *eager) fewestGroups(spots []spot) (best spot) {
+	least := 1.0
+	for _, at := range spots {
+		in := e.estimator.Of(at.node)
+		if share := e.estimator.Groups(in, at.keys) / in.Rows; share <= least {
+			best, least = at, share
+		}
+	}
+	return best
 }
 
 func replaceNode(n, old, replacement plan.Node) plan.Node {

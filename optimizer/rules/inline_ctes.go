@@ -15,6 +15,10 @@ func (p *planner) inlineCTE(n plan.Node) plan.Node {
 		return n
 	}
 	scans := countScans(with.Body, with.Serial)
+	if scans > 1 && p.on(inlineSharedCTEs) && !with.Materialized && inlinable(with) && repeatable(with.Def) && smallEnoughToCopy(with.Def, scans) {
+		p.fire(inlineSharedCTEs)
+		return p.replaceScans(with, func() (plan.Node, []expr.ColID) { return p.duplicate(with.Def, with.DefCols) })
+	}
 	if scans > 1 || scans == 1 && (with.Materialized || !inlinable(with)) {
 		return n
 	}

@@ -103,3 +103,32 @@ func (r *region) addColumns(g *joinorder.Graph, needed expr.ColSet) {
 		}
 	}
 }
+
+var sideRules = map[joinorder.SidePolicy]id{joinorder.FewerRows: buildFewerRows, joinorder.StreamLargest: streamLargestTable}
+
+// steer applies the rules that depart from the cheapest tree by the estimates.
+func (r *region) steer(g *joinorder.Graph, byCost bool) {
+	switch {
+	case byCost && r.on(greedyJoinOrder):
+		g.Strategy = joinorder.Greedy
+		r.fire(greedyJoinOrder)
+	case byCost && r.on(leftDeepJoins) && len(r.leaves) > 3:
+		g.Strategy = joinorder.LeftDeep
+		r.fire(leftDeepJoins)
+	}
+	for policy, rule := range sideRules {
+		if r.on(rule) {
+			g.Sides |= policy
+		}
+	}
+	if r.estimator.Trusting() {
+		keys := mapEach(r.leaves, func(l leaf) cost.Key { return cost.KeyOf(l.node) })
+		g.Observed = func(leaves joinorder.Set) (float64, bool) {
+			var sum cost.Key
+			for i := range leaves.All() {
+				sum += keys[i]
+			}
+			return r.estimator.Seen(sum)
+		}
+	}
+}

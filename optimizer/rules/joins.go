@@ -266,6 +266,7 @@ func (r *region) separateMembers() {
 func (r *region) order(needed expr.ColSet) *joinorder.Tree {
 	byCost, chooseSides := r.on(joinOrder) && len(r.leaves) > 2, r.on(buildSide)
 	graph := r.graph(needed, byCost || chooseSides)
+	r.steer(graph, byCost)
 	tree := joinorder.Written(graph, chooseSides && !byCost)
 	if byCost {
 		written := tree
@@ -275,6 +276,11 @@ func (r *region) order(needed expr.ColSet) *joinorder.Tree {
 	}
 	if chooseSides && tree.Flipped() {
 		r.fire(buildSide)
+	}
+	for policy, rule := range sideRules {
+		if tree.Forced()&policy != 0 {
+			r.fire(rule)
+		}
 	}
 	return tree
 }

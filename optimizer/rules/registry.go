@@ -59,6 +59,16 @@ const (
 	decorrelate
 	decorrelateByDomain
 	joinOrder
+	greedyJoinOrder
+	leftDeepJoins
+	buildFewerRows
+	streamLargestTable
+	observedRows
+	inlineSharedCTEs
+	forceEagerGrouping
+	orToUnion
+	allRuntimeFilters
+	minMaxFilters
 	sampleEstimates
 	buildSide
 	eagerAggregation
@@ -94,6 +104,16 @@ var registry = [ruleCount]Rule{
 	decorrelate:          {"decorrelate", OnByDefault, "Turns subqueries and lateral joins into joins."},
 	decorrelateByDomain:  {"decorrelate_by_domain", OnByDefault, "Runs any other correlated subquery once, over the distinct values of its outer columns."},
 	joinOrder:            {"join_order", OnByDefault, "Orders joins by estimated cost."},
+	greedyJoinOrder:      {"greedy_join_order", OffByDefault, "Orders joins by taking the smallest result first."},
+	leftDeepJoins:        {"left_deep_joins", OffByDefault, "Orders joins so that each adds a single table."},
+	buildFewerRows:       {"build_fewer_rows", OffByDefault, "Builds each hash table on the side with fewer rows, whatever it costs."},
+	streamLargestTable:   {"stream_largest_table", OffByDefault, "Never builds a hash table on the side that holds the costliest input."},
+	observedRows:         {"observed_rows", OffByDefault, "Trusts the row counts seen while tuning a query over the estimates."},
+	inlineSharedCTEs:     {"inline_shared_ctes", OffByDefault, "Replaces every scan of a CTE by a copy of its definition."},
+	forceEagerGrouping:   {"force_eager_aggregation", OffByDefault, "Groups rows before a join even if the estimates promise no gain."},
+	orToUnion:            {"or_to_union", OnByDefault, "Runs a join on an OR of equalities as a union of hash joins."},
+	allRuntimeFilters:    {"all_runtime_filters", OffByDefault, "Sends runtime filters even where they are expected to remove little."},
+	minMaxFilters:        {"min_max_filters", OffByDefault, "Sends only the bounds of a build side's keys, with no list, bitmap or Bloom filter."},
 	sampleEstimates:      {"sample_estimates", OnByDefault, "Estimates filters by running them on a sample of the table."},
 	buildSide:            {"build_side", OnByDefault, "Builds the hash table of a join on the cheaper side."},
 	eagerAggregation:     {"eager_aggregation", OnByDefault, "Groups rows before a join as well as after it, where that leaves far fewer to join."},

@@ -39,9 +39,12 @@ type Outcome struct {
 type pass func(root plan.Node, needed expr.ColSet) plan.Node
 
 // Run plans q. If ctx ends, it stops early and the plan is not to be used.
-func Run(ctx context.Context, q *plan.Query, env function.Env, params []types.Value, config Config) Outcome {
+func Run(ctx context.Context, q *plan.Query, env function.Env, params []types.Value, config Config, observed cost.Observed) Outcome {
 	p := &planner{ctx: ctx, env: env, params: params, config: config, meta: q.Meta.Clone(), unnested: map[int]bool{}}
 	p.estimator = cost.NewEstimator(ctx, env, p.meta, p.on(sampleEstimates))
+	if p.on(observedRows) {
+		p.estimator.Trust(observed)
+	}
 	var results expr.ColSet
 	for _, result := range q.Results {
 		results.Add(result.ID)
@@ -54,6 +57,9 @@ func Run(ctx context.Context, q *plan.Query, env function.Env, params []types.Va
 	}
 	if p.estimator.Sampled() {
 		p.fire(sampleEstimates)
+	}
+	if p.estimator.Corrected() {
+		p.fire(observedRows)
 	}
 	return Outcome{&plan.Query{Root: root, Results: q.Results, Meta: p.meta, Params: q.Params}, p.fired, p.notes, p.estimator}
 }
@@ -76,6 +82,7 @@ func (p *planner) steps() []pass {
 		p.when(pruneFilters, everywhere(p.pruneFilters)),
 
 		p.planJoins,
+		p.when(orToUnion, everywhere(eachNode(p.uniteOr))),
 		p.when(eagerAggregation, everywhere(eachNode(p.aggregateEagerly))),
 		p.when(semiJoinReduction, everywhere(eachNode(p.reduceBySemiJoin))),
 		p.when(predicateTransfer, everywhere(eachNode(p.transferPredicates))),

@@ -75,7 +75,10 @@ type target struct {
 func (l livePlacer) publish(j *plan.Join, key int, targets []target) {
 	for _, t := range targets {
 		if !l.pays(j, j.Keys[key].Right, t) {
-			continue
+			if !l.on(allRuntimeFilters) {
+				continue
+			}
+			l.fire(allRuntimeFilters)
 		}
 		if l.keys[j] == nil {
 			l.keys[j] = slices.Clone(j.Keys)
@@ -83,6 +86,9 @@ func (l livePlacer) publish(j *plan.Join, key int, targets []target) {
 		k := &l.keys[j][key]
 		if k.Live == 0 {
 			k.Live = l.meta.NewSerial()
+		}
+		if k.BoundsOnly = l.on(minMaxFilters); k.BoundsOnly {
+			l.fire(minMaxFilters)
 		}
 		if !slices.ContainsFunc(l.targets[t.scan], func(old plan.LiveTarget) bool { return old.Serial == k.Live && old.Expr.Equal(t.value) }) {
 			l.targets[t.scan] = append(l.targets[t.scan], plan.LiveTarget{Serial: k.Live, Expr: t.value})

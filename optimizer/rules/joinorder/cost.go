@@ -62,9 +62,7 @@ func (s *search) join(a, b *Tree) *Tree {
 	}
 	best := s.oriented(kind, a, b)
 	if s.mayFlip && kind != plan.SingleJoin && kind != plan.MarkJoin {
-		if flipped := s.oriented(kind.Mirror(), b, a); flipped.cost < best.cost {
-			return flipped
-		}
+		return s.better(best, s.oriented(kind.Mirror(), b, a))
 	}
 	return best
 }

@@ -48,6 +48,10 @@ type Graph struct {
 	Columns    []Column
 	// RuntimeFilters says that build sides will filter the scans on their probe sides.
 	RuntimeFilters bool
+	Strategy       Strategy
+	Sides          SidePolicy
+	// Observed, if not nil, returns the rows that a set of leaves was seen to give.
+	Observed func(Set) (rows float64, ok bool)
 }
 
 // Leaf is an input of the joins.
@@ -92,6 +96,8 @@ type Tree struct {
 	size
 	cost   float64
 	hashed bool
+	// forced is the policy, if any, that built the side that costs more.
+	forced SidePolicy
 	links  []link
 }
 
@@ -125,14 +131,15 @@ type search struct {
 	classes    []Set
 
 	// The rest is set only where costs are compared.
-	costed     bool
-	mayFlip    bool
-	equalities *cost.Equalities
-	logRows    []float64
-	logShares  []float64
-	sizes      map[Set]size
-	coverage   [][][]float64
-	filters    []filter
+	costed      bool
+	mayFlip     bool
+	equalities  *cost.Equalities
+	logRows     []float64
+	logShares   []float64
+	sizes       map[Set]size
+	coverage    [][][]float64
+	filters     []filter
+	corrections map[Set]correction
 }
 
 func newSearch(g *Graph) *search {
@@ -225,6 +232,9 @@ func (s *search) sizeOf(leaves Set) size {
 			if leaves.Covers(p.Leaves) {
 				log += s.logShares[i]
 			}
+		}
+		if s.Observed != nil {
+			log += s.correct(leaves, log)
 		}
 		const maxLog = 200
 		result.rows = math.Exp(min(max(log, 0), maxLog))

@@ -52,7 +52,7 @@ func Cheapest(g *Graph, chooseSides bool) *Tree {
 		parts[i] = s.leaf(i)
 	}
 	for len(parts) > 1 {
-		if len(parts) <= maxParts {
+		if len(parts) <= maxParts && g.Strategy != Greedy {
 			if pairs := s.enumerate(parts); pairs != nil {
 				return s.cheapestOf(parts, pairs)
 			}
@@ -99,7 +99,7 @@ func (s *search) enumerate(parts []*Tree) [][2]Set {
 	var pairs [][2]Set
 	seen := map[Set]bool{}
 	for n := 2; n <= len(parts); n++ {
-		for small := 1; small <= n/2; small++ {
+		for small := 1; small <= n/2 && (small == 1 || s.Strategy != LeftDeep); small++ {
 			for _, a := range bySize[small] {
 				for _, b := range bySize[n-small] {
 					if a.leaves&b.leaves != 0 || a.reach&b.leaves == 0 || 2*small == n && a.leaves > b.leaves || !s.joinable(a.leaves, b.leaves) {
