@@ -18,6 +18,8 @@ import (
 type Options struct {
 	// Paths appear as tables.
 	Paths []string
+	// AllowPaths are folders that SQL may read and write.
+	AllowPaths []string
 	// Storage is the data directory, which is in memory unless it says otherwise.
 	Storage table.Options
 	// BatchRows, SpillBytes and FullParserOnly are as in session.Config.
@@ -44,7 +46,7 @@ const memoryLimit = 2 << 30
 
 // Start returns a server that is listening.
 func Start(options Options) (*Server, error) {
-	tables, err := catalog.Open(catalog.Options{Storage: options.Storage, Paths: options.Paths})
+	tables, err := catalog.Open(catalog.Options{Storage: options.Storage, Paths: options.Paths, AllowPaths: options.AllowPaths})
 	if err != nil {
 		return nil, err
 	}
