@@ -1,0 +1,101 @@
+package pgcatalog
+
+import (
+	"path"
+
+	"github.com/winnowdb/winnow/catalog"
+	"github.com/winnowdb/winnow/storage/files"
+	"github.com/winnowdb/winnow/storage/table"
+)
+
+// committed calls measure on the committed rows of a stored table, if it has any. It has a transaction
+// of its own, since workers may neither lock nor begin anything in the statement's.
+func (x *Inspector) committed(oid catalog.OID, measure func(*catalog.Table) int64) int64 {
+	tx := x.statement().Catalog().Begin(table.ReadCommitted)
+	defer tx.Rollback()
+	s := tx.Statement(x.statement().Scope)
+	defer s.Close()
+	must(s.Store())
+	r := s.Refresh().Relation(oid)
+	if r == nil || r.Storage == 0 {
+		return 0
+	}
+	return measure(must(s.Table(x.host.Context(), r)))
+}
+
+// rowsOf is reltuples, which is -1 if it is not known.
+func (x *Inspector) rowsOf(c *class) float64 {
+	switch r := c.table; {
+	case r.Storage != 0:
+		return float64(x.committed(r.OID, func(t *catalog.Table) int64 { return must(t.View().Usage()).Rows }))
+	case r.Sequence != nil:
+		return 1
+	case r.Path != "":
+		if source := x.sourceOf(r); source != nil {
+			if stats, err := source.Statistics(x.host.Context(), nil); err == nil {
+				return stats.Rows
+			}
+		}
+	}
+	return -1
+}
+
+// bytesOf returns the size of an index, or of a relation without its indexes.
+func (x *Inspector) bytesOf(c *class) int64 {
+	switch r := c.table; {
+	case c.index != nil:
+		return x.committed(r.OID, func(t *catalog.Table) int64 { return must(t.View().IndexBytes(c.OID)) })
+	case r.Storage != 0:
+		return x.committed(r.OID, func(t *catalog.Table) int64 { return must(t.View().Usage()).Bytes })
+	case r.Path != "":
+		return x.fileBytes(r.Path)
+	}
+	return 0
+}
+
+func (x *Inspector) indexBytes(c *class) (total int64) {
+	for _, index := range pick(c.index == nil, c.table.Indexes, nil) {
+		total += x.bytesOf(x.class(index.OID))
+	}
+	return total
+}
+
+// fileBytes adds up a file, a folder or a glob. What cannot be read counts for nothing.
+func (x *Inspector) fileBytes(pattern string) (total int64) {
+	ctx, system := x.host.Context(), x.statement().Catalog().Files()
+	var walk func(name string, depth int)
+	walk = func(name string, depth int) {
+		// Links can make folders endless.
+		const maxDepth = 32
+		info, err := system.Stat(ctx, name)
+		if err == nil && !info.Dir {
+			total += info.Size
+		} else if err == nil && depth < maxDepth {
+			entries, _ := system.List(ctx, name)
+			for _, e := range filtered(entries, func(e files.Entry) bool { return !e.Hidden() }) {
+				walk(path.Join(name, e.Name), depth+1)
+			}
+		}
+	}
+	names, _ := files.Glob(ctx, system, pattern)
+	for _, name := range names {
+		walk(name, 0)
+	}
+	return total
+}
+
+// databaseBytes counts the stored tables and their indexes.
+func (x *Inspector) databaseBytes(d *catalog.Database) (total int64) {
+	for _, schema := range x.snapshot().Schemas(d.OID) {
+		for _, r := range x.snapshot().Relations(schema.OID) {
+			total += x.committed(r.OID, func(t *catalog.Table) int64 {
+				bytes := must(t.View().Usage()).Bytes
+				for _, index := range t.Relation.Indexes {
+					bytes += must(t.View().IndexBytes(index.OID))
+				}
+				return bytes
+			})
+		}
+	}
+	return total
+}
