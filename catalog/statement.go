@@ -33,6 +33,8 @@ type Statement struct {
 	store    *table.Statement
 	// needsData says that a stored table has been opened.
 	needsData bool
+	// peeking marks the result of Peek.
+	peeking bool
 }
 
 // Statement returns a statement, which must be closed once it has begun.
@@ -40,6 +42,15 @@ func (tx *Tx) Statement(scope Scope) *Statement {
 	s := &Statement{Scope: scope, tx: tx}
 	s.Refresh()
 	return s
+}
+
+// Peek returns a superuser's statement on the same catalog, for any one goroutine. It locks nothing and
+// cannot begin, so the tables that it opens give their columns but not their stored rows.
+func (s *Statement) Peek() *Statement {
+	peek := &Statement{Scope: s.Scope, tx: s.tx, peeking: true}
+	peek.Role = SuperuserOID
+	peek.snapshot.Store(s.snapshot.Load())
+	return peek
 }
 
 // Tx returns the statement's transaction.
@@ -185,6 +196,9 @@ func (s *Statement) Visible(ctx context.Context, h *Header) bool {
 
 // Resolve is Find, and locks the relation, or the index's table. What it returns is the latest version.
 func (s *Statement) Resolve(ctx context.Context, schema, name string, mode table.LockMode, wait table.Wait) (Object, error) {
+	if s.peeking {
+		return s.Find(ctx, schema, name)
+	}
 	for {
 		before := s.Refresh()
 		found, err := s.Find(ctx, schema, name)
@@ -213,6 +227,9 @@ func (s *Statement) Resolve(ctx context.Context, schema, name string, mode table
 
 // Lock locks a stored relation and returns its latest version, or nil if it is gone.
 func (s *Statement) Lock(ctx context.Context, oid OID, mode table.LockMode) (*Relation, error) {
+	if s.peeking {
+		return s.Snapshot().Relation(oid), nil
+	}
 	if err := s.tx.LockTable(ctx, uint64(oid), mode, table.Block); err != nil {
 		return nil, err
 	}

@@ -11,8 +11,8 @@ import (
 
 var namePart = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")+)"|([^\s."][^\s.]*))\s*(\.|$)`)
 
-// splitWritten reads a dotted name as SQL does: parts without quotes are folded to lower case.
-func splitWritten(text string) (parts []string, ok bool) {
+// SplitWritten reads a dotted name as SQL does: parts without quotes are folded to lower case.
+func SplitWritten(text string) (parts []string, ok bool) {
 	for {
 		m := namePart.FindStringSubmatch(text)
 		if m == nil {
@@ -33,7 +33,7 @@ func splitWritten(text string) (parts []string, ok bool) {
 
 // FindWritten is Find for a name as it is written in SQL, and fails if there is no such relation or index.
 func (s *Statement) FindWritten(ctx context.Context, text string) (Object, error) {
-	parts, ok := splitWritten(text)
+	parts, ok := SplitWritten(text)
 	switch whole := strings.Join(parts, "."); {
 	case !ok:
 		return nil, pgerror.New(pgerror.InvalidName, "invalid name syntax")

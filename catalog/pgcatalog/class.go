@@ -93,7 +93,7 @@ func (x *Inspector) columnsOf(c *class) []*catalog.Column {
 // so that one damaged file does not hide all other tables from a client.
 func (x *Inspector) sourceOf(r *catalog.Relation) storage.Source {
 	ctx := x.host.Context()
-	if t, err := x.statement().Table(ctx, r); err == nil {
+	if t, err := x.statement().Peek().Table(ctx, r); err == nil {
 		return t.Source
 	}
 	return must[storage.Source](nil, context.Cause(ctx))

@@ -15,7 +15,7 @@ import (
 func namespaceRows(x *Inspector) rows {
 	var g grid
 	for _, s := range x.schemas() {
-		g.add(number(s.OID), text(s.Name), number(s.Owner), x.aclValue(schemaACL(s)))
+		g.add(number(s.OID), text(s.Name), number(s.Owner), x.aclValue(x.snapshot().ACL(s)))
 	}
 	return g.named("oid nspname nspowner nspacl")
 }
@@ -25,12 +25,13 @@ func initialRightsRows(x *Inspector) rows {
 	var g grid
 	for _, s := range x.schemas() {
 		if s.Builtin() || s.Name == catalog.Public {
-			g.add(number(s.OID), number(pgNamespace), x.aclValue(openSchemaACL(s.Owner)))
+			open := append(catalog.Schemas.InitialACL(s.Owner), catalog.Grant{Grantor: s.Owner, Privileges: catalog.Usage})
+			g.add(number(s.OID), number(pgNamespace), x.aclValue(open))
 		}
 	}
 	for _, c := range x.classes("rv") {
-		if c.schema.Builtin() {
-			g.add(number(c.OID), number(pgClass), x.aclValue(x.listedACL(c)))
+		if c.schema.Builtin() && !x.classACL(c).Null {
+			g.add(number(c.OID), number(pgClass), x.classACL(c))
 		}
 	}
 	return g.named("objoid classoid initprivs").with("privtype=i")
@@ -139,7 +140,9 @@ func sharedDescriptionRows(x *Inspector) rows {
 }
 
 // withLast keeps the rows whose last value is not NULL.
-func withLast(g grid) grid { return filtered(g, func(row []value) bool { return !row[len(row)-1].Null }) }
+func withLast(g grid) grid {
+	return filtered(g, func(row []value) bool { return !row[len(row)-1].Null })
+}
 
 func settingRows(x *Inspector) rows {
 	var g grid

@@ -89,8 +89,10 @@ func fail(code pgerror.Code, format string, args ...any) { panic(pgerror.New(cod
 
 func (x *Inspector) statement() *catalog.Statement { return x.host.Statement() }
 func (x *Inspector) snapshot() catalog.Snapshot    { return x.statement().Snapshot() }
-func (x *Inspector) database() *catalog.Database   { return x.snapshot().Database(x.statement().Database) }
-func (x *Inspector) schemas() []*catalog.Schema    { return x.snapshot().Schemas(x.statement().Database) }
+func (x *Inspector) database() *catalog.Database {
+	return x.snapshot().Database(x.statement().Database)
+}
+func (x *Inspector) schemas() []*catalog.Schema { return x.snapshot().Schemas(x.statement().Database) }
 
 // object returns nil also for what lies in another database.
 func (x *Inspector) object(oid catalog.OID) catalog.Object {

@@ -98,7 +98,9 @@ func procRows(*Inspector) rows {
 			}
 			return number(p.Args[len(p.Args)-1].OID)
 		},
-		"prokind":     func(p *proc) value { return text(pick(p.Kind == function.Aggregate, "a", pick(p.Kind == function.Window, "w", "f"))) },
+		"prokind": func(p *proc) value {
+			return text(pick(p.Kind == function.Aggregate, "a", pick(p.Kind == function.Window, "w", "f")))
+		},
 		"proisstrict": func(p *proc) value { return boolean(p.Strict && p.Kind != function.Aggregate) },
 		"proretset":   func(p *proc) value { return boolean(p.Kind == function.SetReturning) },
 		"provolatile": func(p *proc) value { return text("isv"[p.Volatility:][:1]) },

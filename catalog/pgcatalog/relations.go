@@ -33,7 +33,7 @@ func classRows(x *Inspector) rows {
 		"relhastriggers": func(c *class) value { return boolean(x.hasForeignKeys(c)) },
 		"relispopulated": func(c *class) value { return boolean(!own(c).Unpopulated) },
 		"relreplident":   func(c *class) value { return text(pick(strings.Contains("rm", c.kind()), "d", "n")) },
-		"relacl":         func(c *class) value { return x.aclValue(x.listedACL(c)) },
+		"relacl":         x.classACL,
 		"reloptions": func(c *class) value {
 			if c.index != nil {
 				return texts(c.index.Options)
@@ -127,14 +127,18 @@ func indexRows(x *Inspector) rows {
 		"indnkeyatts":         func(i index) value { return number(len(i.Keys)) },
 		"indisunique":         func(i index) value { return boolean(i.Unique) },
 		"indnullsnotdistinct": func(i index) value { return boolean(i.NullsNotDistinct) },
-		"indisprimary":        func(i index) value { return boolean(i.Constraint() != nil && i.Constraint().Kind == catalog.PrimaryKey) },
-		"indisclustered":      func(i index) value { return boolean(i.Clustered) },
+		"indisprimary": func(i index) value {
+			return boolean(i.Constraint() != nil && i.Constraint().Kind == catalog.PrimaryKey)
+		},
+		"indisclustered": func(i index) value { return boolean(i.Clustered) },
 		"indkey": func(i index) value {
 			return vectorOf(slices.Concat(mapped(i.Keys, func(k catalog.IndexKey) int16 { return k.Column }), i.Include))
 		},
 		"indcollation": perKey(func(k catalog.IndexKey) catalog.OID { return collationOf(k.Type) }),
 		"indclass":     perKey(operatorClassOf),
-		"indoption":    perKey(func(k catalog.IndexKey) catalog.OID { return catalog.OID(pick(k.Descending, 1, 0) + pick(k.NullsFirst, 2, 0)) }),
+		"indoption": perKey(func(k catalog.IndexKey) catalog.OID {
+			return catalog.OID(pick(k.Descending, 1, 0) + pick(k.NullsFirst, 2, 0))
+		}),
 		"indexprs": func(i index) value {
 			all := mapped(i.Keys, func(k catalog.IndexKey) string { return k.Expression })
 			return nodeTree(strings.Join(filtered(all, func(sql string) bool { return sql != "" }), ", "), types.Type{})

@@ -1,7 +1,7 @@
 package pgcatalog
 
 import (
-	"path"
+	"strings"
 
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/storage/files"
@@ -63,24 +63,17 @@ func (x *Inspector) indexBytes(c *class) (total int64) {
 // fileBytes adds up a file, a folder or a glob. What cannot be read counts for nothing.
 func (x *Inspector) fileBytes(pattern string) (total int64) {
 	ctx, system := x.host.Context(), x.statement().Catalog().Files()
-	var walk func(name string, depth int)
-	walk = func(name string, depth int) {
-		// Links can make folders endless.
-		const maxDepth = 32
+	add := func(name string, _ files.Entry) error {
 		info, err := system.Stat(ctx, name)
-		if err == nil && !info.Dir {
-			total += info.Size
-		} else if err == nil && depth < maxDepth {
-			entries, _ := system.List(ctx, name)
-			for _, e := range filtered(entries, func(e files.Entry) bool { return !e.Hidden() }) {
-				walk(path.Join(name, e.Name), depth+1)
-			}
+		total += info.Size
+		return err
+	}
+	_ = files.Glob(ctx, system, strings.TrimSuffix(pattern, "/"), func(name string, e files.Entry) error {
+		if e.Dir {
+			return files.Walk(ctx, system, name, add)
 		}
-	}
-	names, _ := files.Glob(ctx, system, pattern)
-	for _, name := range names {
-		walk(name, 0)
-	}
+		return add(name, e)
+	})
 	return total
 }
 

@@ -40,7 +40,9 @@ func classHeader(c *class) *catalog.Header { return c.Header }
 
 func writable(c *class) value { return yesNo(c.table.Kind == catalog.KindTable) }
 
-func standardCatalogName(x *Inspector) rows { return grid{{text(x.database().Name)}}.named("catalog_name") }
+func standardCatalogName(x *Inspector) rows {
+	return grid{{text(x.database().Name)}}.named("catalog_name")
+}
 
 func standardSchemata(x *Inspector) rows {
 	var g grid
@@ -115,7 +117,9 @@ func standardViewColumns(x *Inspector) rows {
 func decimal(n int64) value { return text(strconv.FormatInt(n, 10)) }
 
 func standardColumns(x *Inspector) rows {
-	ofType := func(f func(types.Type) value) func(attribute) value { return func(a attribute) value { return f(a.Type) } }
+	ofType := func(f func(types.Type) value) func(attribute) value {
+		return func(a attribute) value { return f(a.Type) }
+	}
 	identity := func(f func(*catalog.Sequence) value) func(attribute) value {
 		return func(a attribute) value {
 			if a.Identity == "" {
@@ -153,11 +157,13 @@ func standardColumns(x *Inspector) rows {
 		"identity_generation": func(a attribute) value {
 			return pick(a.Identity == "", null, text(pick(a.Identity == catalog.IdentityAlways, "ALWAYS", "BY DEFAULT")))
 		},
-		"identity_start":        identity(func(q *catalog.Sequence) value { return decimal(q.Start) }),
-		"identity_increment":    identity(func(q *catalog.Sequence) value { return decimal(q.Step) }),
-		"identity_maximum":      identity(func(q *catalog.Sequence) value { return decimal(q.Max) }),
-		"identity_minimum":      identity(func(q *catalog.Sequence) value { return decimal(q.Min) }),
-		"identity_cycle":        func(a attribute) value { return yesNo(identity(func(q *catalog.Sequence) value { return boolean(q.Cycle) })(a).Word != 0) },
+		"identity_start":     identity(func(q *catalog.Sequence) value { return decimal(q.Start) }),
+		"identity_increment": identity(func(q *catalog.Sequence) value { return decimal(q.Step) }),
+		"identity_maximum":   identity(func(q *catalog.Sequence) value { return decimal(q.Max) }),
+		"identity_minimum":   identity(func(q *catalog.Sequence) value { return decimal(q.Min) }),
+		"identity_cycle": func(a attribute) value {
+			return yesNo(identity(func(q *catalog.Sequence) value { return boolean(q.Cycle) })(a).Word != 0)
+		},
 		"is_generated":          func(a attribute) value { return text(pick(a.Generated, "ALWAYS", "NEVER")) },
 		"generation_expression": expression(true),
 		"is_updatable":          func(a attribute) value { return writable(a.of) },

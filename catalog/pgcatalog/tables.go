@@ -29,7 +29,7 @@ var builders = map[string]func(*Inspector) rows{
 	"pg_aggregate": aggregateRows, "pg_am": accessMethodRows, "pg_attrdef": defaultRows, "pg_attribute": attributeRows,
 	"pg_auth_members": memberRows, "pg_authid": roleRows, "pg_cast": castRows, "pg_class": classRows,
 	"pg_collation": collationRows, "pg_constraint": constraintRows, "pg_database": databaseRows,
-	"pg_db_role_setting": roleSettingRows, "pg_depend": dependencyRows, "pg_description": descriptionRows,
+	"pg_db_role_setting": roleSettingRows, "pg_default_acl": defaultRightsRows, "pg_depend": dependencyRows, "pg_description": descriptionRows,
 	"pg_extension": extensionRows, "pg_index": indexRows, "pg_init_privs": initialRightsRows, "pg_language": languageRows,
 	"pg_namespace": namespaceRows, "pg_opclass": operatorClassRows, "pg_operator": operatorRows, "pg_proc": procRows,
 	"pg_rewrite": rewriteRows, "pg_sequence": sequenceRows, "pg_shdescription": sharedDescriptionRows,

@@ -8,6 +8,7 @@ import (
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/sql/function"
 	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/storage/csv"
 )
 
 // The types that only the signatures of the types' own functions have.
@@ -176,9 +177,12 @@ func typeRows(x *Inspector) rows {
 		"typcategory":    func(t dataType) value { letter, _ := t.category(); return text(letter) },
 		"typispreferred": func(t dataType) value { _, preferred := t.category(); return boolean(preferred) },
 		"typrelid":       func(t dataType) value { return number(header(t).OID) },
-		"typelem":        func(t dataType) value { elem, _ := t.Elem(); return number(pick(t.Type == types.Name, types.Char, elem).OID) },
-		"typarray":       func(t dataType) value { return number(pick(t.relation == nil, arrayType(t.Type).OID, 0)) },
-		"typinput":       routine("in"), "typoutput": routine("out"), "typreceive": routine("recv"), "typsend": routine("send"),
+		"typelem": func(t dataType) value {
+			elem, _ := t.Elem()
+			return number(pick(t.Type == types.Name, types.Char, elem).OID)
+		},
+		"typarray": func(t dataType) value { return number(pick(t.relation == nil, arrayType(t.Type).OID, 0)) },
+		"typinput": routine("in"), "typoutput": routine("out"), "typreceive": routine("recv"), "typsend": routine("send"),
 		"typalign":     func(t dataType) value { return text(alignmentOf(t.Type)) },
 		"typstorage":   func(t dataType) value { return text(storageOf(t.Type)) },
 		"typcollation": func(t dataType) value { return number(collationOf(t.Type)) },
@@ -214,11 +218,11 @@ func accessMethodRows(*Inspector) rows {
 }
 
 func accessMethodOf(c *class) catalog.OID {
-	switch {
+	switch _, isCSV := csv.TableName(c.table.Path); {
 	case c.index != nil:
 		return catalog.OID(pick(c.index.Method == "hash", hashMethod, btreeMethod))
 	case c.table.Path != "":
-		return catalog.OID(pick(c.table.Kind == catalog.KindFile && catalog.IsCSV(c.table.Path), csvMethod, parquetMethod))
+		return catalog.OID(pick(c.table.Kind == catalog.KindFile && isCSV, csvMethod, parquetMethod))
 	case c.kind() == "r" || c.kind() == "m":
 		return heapMethod
 	}

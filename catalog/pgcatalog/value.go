@@ -25,7 +25,7 @@ func pick[T any](condition bool, then, otherwise T) T {
 	return otherwise
 }
 
-func yesNo(b bool) value         { return text(pick(b, "YES", "NO")) }
+func yesNo(b bool) value        { return text(pick(b, "YES", "NO")) }
 func textOrNull(s string) value { return pick(s == "", null, text(s)) }
 
 func mapped[T, U any](items []T, f func(T) U) []U {
@@ -61,7 +61,9 @@ func texts(items []string) value {
 
 func vectorOf[T integer](items []T) value { return types.VectorValue(mapped(items, number)) }
 
-func elements(elem types.Type, v value) []value { return types.DecodeArray(elem, []byte(v.Bytes)).Elems }
+func elements(elem types.Type, v value) []value {
+	return types.DecodeArray(elem, []byte(v.Bytes)).Elems
+}
 
 func arrayType(elem types.Type) types.Type {
 	t, _ := types.ArrayOf(elem)

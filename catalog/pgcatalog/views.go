@@ -61,7 +61,7 @@ func sequencesView(x *Inspector) rows {
 		"cache_size":   func(c *class) value { return number(c.table.Sequence.Cache) },
 		"last_value": func(c *class) value {
 			state := must(x.statement().Catalog().SequenceState(c.table))
-			return pick(state.Used && x.user().onClass(c)&(catalog.Select|catalog.Usage) != 0, number(state.Value), null)
+			return pick(state.Used && x.statement().Rights().Has(c.table, catalog.Select|catalog.Usage), number(state.Value), null)
 		},
 	}))
 }

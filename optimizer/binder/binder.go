@@ -104,6 +104,8 @@ type binder struct {
 	views []*catalog.Table
 	// definition is not nil while DDL binds what it will store.
 	definition *definition
+	// notes is not nil while stored text is bound in order to be printed.
+	notes *Notes
 }
 
 func newBinder(ctx context.Context, opts Options) *binder {

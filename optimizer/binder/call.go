@@ -15,9 +15,6 @@ import (
 // maxArguments is PostgreSQL's limit on the arguments of a call.
 const maxArguments = 100
 
-// constructs lists the functions that stand for syntax. They trust their arguments, so a query cannot name them.
-var constructs = []string{"array_constructor", "array_subscript", "array_slice", rowConstructor, "record_field", "sample_draw"}
-
 // resolvedCall is a function with its arguments, as written and as cast.
 type resolvedCall struct {
 	function.Match
@@ -51,7 +48,7 @@ func (l *level) resolveCall(node *pg_query.FuncCall) (c resolvedCall, cast *expr
 	if c.written, err = l.arguments(name, node); err != nil {
 		return c, nil, err
 	}
-	if slices.Contains(constructs, name) {
+	if function.StandsForSyntax(name) {
 		return c, nil, errorAt(node.Location, pgerror.UndefinedFunction, "function %s does not exist", name)
 	}
 	c.Match, err = function.Resolve(name, typesOf(c.written))

@@ -61,6 +61,7 @@ func (b *binder) argument(o operand, to types.Type, construct string) (*expr.Exp
 
 // cast converts o to exactly that type and modifier.
 func (b *binder) cast(o operand, to types.Type, context function.CastContext) (*expr.Expr, error) {
+	b.annotateCast(o, to)
 	e := o.Expr
 	if isUnknown(e.Type) && !isUnknown(to) {
 		var err error
@@ -163,6 +164,9 @@ func (l *level) typeCast(c *pg_query.TypeCast) (*expr.Expr, error) {
 	to, err := l.typeName(c.TypeName)
 	if err != nil {
 		return nil, err
+	}
+	if l.annotating() {
+		l.notes.Named[c.TypeName] = to
 	}
 	o := operand{node: c.Arg}
 	if elem, ok := to.Elem(); ok && c.Arg.GetAArrayExpr() != nil {

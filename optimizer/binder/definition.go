@@ -114,14 +114,7 @@ type RowExpression struct {
 func BindRow(ctx context.Context, node *pg_query.Node, in RowExpression, opts Options) (*expr.Expr, error) {
 	b := newBinder(ctx, opts)
 	b.definition = new(definition)
-	l := b.topLevel()
-	if in.Table != nil {
-		r := &relation{name: in.Table.Name}
-		for _, c := range in.Table.Columns {
-			r.columns = append(r.columns, column{name: c.Name, value: l.newColumn(r.name, c.Name, c.Type)})
-		}
-		l.namespace, l.relations = []entry{{relation: r}}, []*relation{r}
-	}
+	l := b.rowLevel(in.Table)
 	o, err := l.operandIn(&clause{name: in.Place}, node)
 	switch {
 	case err != nil:
@@ -132,4 +125,17 @@ func BindRow(ctx context.Context, node *pg_query.Node, in RowExpression, opts Op
 		return nil, in.Mismatch(label(o.Type))
 	}
 	return l.cast(o, in.Type, function.Assignment)
+}
+
+// rowLevel returns a level that offers the columns of a table, which may be nil.
+func (b *binder) rowLevel(table *catalog.Relation) *level {
+	l := b.topLevel()
+	if table != nil {
+		r := &relation{name: table.Name}
+		for _, c := range table.Columns {
+			r.columns = append(r.columns, column{name: c.Name, value: l.newColumn(r.name, c.Name, c.Type)})
+		}
+		l.namespace, l.relations = []entry{{relation: r}}, []*relation{r}
+	}
+	return l
 }

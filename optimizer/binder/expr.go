@@ -38,6 +38,14 @@ func typesOf(operands []operand) []types.Type {
 // expr binds an expression. A string, a NULL or an open parameter comes back with
 // type unknown, and whatever takes it must coerce or settle it.
 func (l *level) expr(node *pg_query.Node) (*expr.Expr, error) {
+	e, err := l.exprByKind(node)
+	if err == nil && l.annotating() {
+		l.notes.Types[node] = e.Type
+	}
+	return e, err
+}
+
+func (l *level) exprByKind(node *pg_query.Node) (*expr.Expr, error) {
 	switch n := node.GetNode().(type) {
 	case *pg_query.Node_ColumnRef:
 		c, err := l.columnRef(n.ColumnRef)

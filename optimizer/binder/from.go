@@ -74,6 +74,12 @@ func checkDistinctNames(left, right []entry) error {
 }
 
 func (l *level) fromItem(node *pg_query.Node) (fromItem, error) {
+	item, err := l.itemByKind(node)
+	l.annotateItem(node, item.top)
+	return item, err
+}
+
+func (l *level) itemByKind(node *pg_query.Node) (fromItem, error) {
 	switch n := node.Node.(type) {
 	case *pg_query.Node_RangeVar:
 		return l.namedRelation(n.RangeVar)
@@ -143,6 +149,9 @@ func (l *level) namedRelation(v *pg_query.RangeVar) (fromItem, error) {
 		return fromItem{}, errorAt(v.Location, pgerror.UndefinedTable,
 			`relation "%s" does not exist`, strings.Join(parts[max(len(parts)-2, 0):], "."))
 	}
+	if l.annotating() {
+		l.notes.Tables[v] = table
+	}
 	return l.tableItem(table, use, v)
 }
 
@@ -156,7 +165,7 @@ func (l *level) scanTable(table *catalog.Table, name string, alias *pg_query.Ali
 		Table: table, Alias: aliasOr(alias, name), Checks: checks,
 		Cols: make([]expr.ColID, len(stored)), Positions: make([]int, len(stored)),
 	}
-	r := &relation{name: name, schema: table.Schema, columns: make([]column, len(stored))}
+	r := &relation{name: name, schema: table.Schema, table: table, columns: make([]column, len(stored))}
 	for i, c := range stored {
 		ref := l.newColumn(scan.Alias, c.Name, c.Type)
 		scan.Cols[i], scan.Positions[i] = ref.Col, i

@@ -58,6 +58,9 @@ func (l *level) join(j *pg_query.JoinExpr) (fromItem, error) {
 	if j.IsNatural {
 		using = commonNames(left.top, right.top)
 	}
+	if l.annotating() && len(using) > 0 {
+		l.notes.Using[j], l.notes.JoinsByName = using, true
+	}
 	columns, conds, err := l.mergeColumns(kind, left.top, right.top, using)
 	if err == nil && j.Quals != nil {
 		conds, err = l.joinCondition(j.Quals, entries)

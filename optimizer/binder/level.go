@@ -5,6 +5,7 @@ import (
 
 	pg_query "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
 )
@@ -81,6 +82,8 @@ type relation struct {
 	columns            []column
 	// node gives the rows of an item of FROM.
 	node plan.Node
+	// table is not nil for a table, which has system columns too.
+	table *catalog.Table
 	// scalar says that the relation is a function with one result, which its name stands for.
 	scalar bool
 	// outer is the innermost side of an outer join that may pad the relation with NULLs.

@@ -18,6 +18,9 @@ type source struct {
 
 // columnRef resolves a name to a column, or else to the whole row of a relation.
 func (l *level) columnRef(ref *pg_query.ColumnRef) (column, error) {
+	if l.annotating() {
+		delete(l.notes.Reads, ref.Location)
+	}
 	parts := names(ref.Fields)
 	qualifier, name := parts[:len(parts)-1], parts[len(parts)-1]
 	if len(qualifier) == 0 {
@@ -32,6 +35,9 @@ func (l *level) columnRef(ref *pg_query.ColumnRef) (column, error) {
 	}
 	switch found := src.find(name); len(found) {
 	case 0:
+		if c := l.systemColumn(src.entry, name); c != nil {
+			return l.read(src, *c, ref.Location), nil
+		}
 		return column{}, errorAt(ref.Location, pgerror.UndefinedColumn, "column %s.%s does not exist", src.name, name)
 	case 1:
 		return l.read(src, src.columns[found[0]], ref.Location), nil
@@ -43,6 +49,9 @@ func (l *level) bareName(name string, location int32) (column, error) {
 	for _, exact := range []bool{true, false} {
 		for owner := l; owner != nil; owner = owner.parent {
 			src, c, err := owner.ownColumn(name, exact, location)
+			if err == nil && c == nil && exact {
+				src, c, err = owner.ownSystemColumn(name, location)
+			}
 			if err != nil {
 				return column{}, err
 			}
@@ -117,6 +126,7 @@ func (r *relation) find(name string) []int {
 // read returns a column of src as l sees it.
 func (l *level) read(src source, c column, location int32) column {
 	l.noteRead(c)
+	l.annotateRead(src, c, location)
 	if inSubquery := src.owner != l; inSubquery || location >= 0 {
 		c.value = c.value.Rewrite(func(n *expr.Expr) *expr.Expr {
 			if n.Op == expr.OpColumn {
@@ -181,6 +191,9 @@ func (l *level) findRelation(schema, name string, location int32) (src source, f
 
 // star expands * or name.* to its columns.
 func (l *level) star(ref *pg_query.ColumnRef) ([]column, error) {
+	if l.annotating() {
+		delete(l.notes.Reads, ref.Location)
+	}
 	var sources []source
 	if parts := names(ref.Fields); len(parts) > 1 {
 		src, err := l.qualifier(parts[:len(parts)-1], parts, ref.Location)

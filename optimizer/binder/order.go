@@ -100,6 +100,9 @@ func (l *level) target(s *selection, node *pg_query.Node, c *clause) (int, error
 			delete(l.openParams, o.Expr)
 		}
 	}
+	if l.annotating() && i < s.visible {
+		l.notes.Keys[node] = i
+	}
 	s.targets[i].value, err = l.settle(s.targets[i].operand())
 	return i, err
 }

@@ -125,6 +125,9 @@ func (l *level) selectList(items []*pg_query.Node) ([]column, error) {
 		if !expanded && target.Name != "" {
 			columns[0].name, columns[0].anyCase = target.Name, false
 		}
+		if l.annotating() {
+			l.notes.Labels[item] = columnNames(columns)
+		}
 		if targets = append(targets, columns...); len(targets) > maxTargets {
 			return nil, errTooManyTargets
 		}

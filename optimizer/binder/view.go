@@ -43,7 +43,7 @@ func (l *level) tableItem(table *catalog.Table, use *catalog.Use, v *pg_query.Ra
 		return item, err
 	}
 	l.relations = l.relations[:len(l.relations)-1]
-	r := &relation{name: v.Relname, schema: use.Schema, columns: make([]column, len(use.Columns))}
+	r := &relation{name: v.Relname, schema: use.Schema, table: item.top.table, columns: make([]column, len(use.Columns))}
 	for i, used := range use.Columns {
 		at := slices.IndexFunc(item.top.columns, func(c column) bool {
 			return use.Relation != 0 && c.attribute == used.ID || use.Relation == 0 && c.name == used.Name

@@ -149,6 +149,8 @@ func builtinName(nodes []node) string {
 }
 
 // words returns the keywords that the name of one of the parser's constants stands for.
-func words(name, prefix string) string { return strings.ReplaceAll(strings.TrimPrefix(name, prefix), "_", " ") }
+func words(name, prefix string) string {
+	return strings.ReplaceAll(strings.TrimPrefix(name, prefix), "_", " ")
+}
 
 func unsupported(n node) { panic(pgerror.Unsupported("printing %T", n.GetNode())) }

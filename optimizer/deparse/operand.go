@@ -62,7 +62,9 @@ func (p *printer) formOf(n node) form {
 }
 
 // operand prints an argument of parent, with its implicit cast.
-func (p *printer) operand(n node, parent form, first bool) { p.operandAs(n, p.castOf(n), parent, first) }
+func (p *printer) operand(n node, parent form, first bool) {
+	p.operandAs(n, p.castOf(n), parent, first)
+}
 
 // argument prints an argument of something that has separators of its own.
 func (p *printer) argument(n node) { p.operand(n, closed, true) }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/winnowdb/winnow/catalog"
+	"github.com/winnowdb/winnow/catalog/pgcatalog"
 	"github.com/winnowdb/winnow/executor/modify"
 	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/sql/pgerror"
@@ -49,6 +50,7 @@ type Engine struct {
 
 // NewEngine returns an engine, and adds its views to the catalog.
 func NewEngine(config Config) *Engine {
+	pgcatalog.Register(config.Catalog)
 	config.Catalog.Register("winnow", "rules", rulesView)
 	config.Catalog.SetIndexCompiler(modify.CompileIndex)
 	e := &Engine{config: config}

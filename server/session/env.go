@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/winnowdb/winnow/catalog"
+	"github.com/winnowdb/winnow/catalog/pgcatalog"
 	"github.com/winnowdb/winnow/optimizer/binder"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
@@ -25,7 +26,9 @@ type env struct {
 }
 
 func (s *Session) newEnv(ctx context.Context) *env {
-	return &env{session: s, ctx: ctx, style: s.style(), started: s.requestTime}
+	e := &env{session: s, style: s.style(), started: s.requestTime}
+	e.ctx, e.style.Names = pgcatalog.Attach(ctx, e)
+	return e
 }
 
 func (s *Session) style() *types.Style {

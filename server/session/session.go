@@ -160,7 +160,11 @@ func (s *Session) runStatement(ctx context.Context, stmt statement, out Output) 
 // send writes up to limit of a started portal's rows.
 func (s *Session) send(ctx context.Context, p *portal, limit int64, out Output) (int64, error) {
 	defer s.SendWarnings()
-	return p.each(ctx, limit, func(batch *vector.Batch) error { return out.Rows(p.Columns, batch, s.style()) })
+	return p.each(ctx, limit, func(batch *vector.Batch) error {
+		style := s.style()
+		style.Names = p.env.style.Names
+		return out.Rows(p.Columns, batch, style)
+	})
 }
 
 // request runs one call of the session under a context that Cancel ends. A panic fails only that call.

@@ -69,3 +69,8 @@ func Category(t types.Type) (letter byte, preferred bool) { return byte(category
 func PseudoTypes() []types.Type {
 	return takes(anyType, anyArray, anyElement, anyNonArray, anyCompatible, anyCompatibleArray)
 }
+
+// StandsForSyntax reports whether a function is a construct's. Those trust their arguments, so a query cannot name them.
+func StandsForSyntax(name string) bool {
+	return slices.Contains([]string{"array_constructor", "array_subscript", "array_slice", "row_constructor", "record_field", "sample_draw"}, name)
+}

@@ -178,3 +178,6 @@ func IsFixedZone(zone *time.Location) bool {
 	start, end := time.Unix(0, 0).In(zone).ZoneBounds()
 	return start.IsZero() && end.IsZero()
 }
+
+// ZoneNames returns the names of the IANA database.
+func ZoneNames() []string { return strings.Fields(zoneNameList) }

@@ -127,3 +127,8 @@ func (v *View) Fetch(ids []int64, columns []int) (*vector.Batch, error) {
 	}
 	return newFetcher(v.db, v.table, columns).fetch(places)
 }
+
+// IndexBytes returns about how much room the entries of an index take.
+func (v *View) IndexBytes(index uint32) (int64, error) {
+	return v.db.kv.Size(indexPrefix(v.table.ID, index))
+}

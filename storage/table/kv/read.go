@@ -93,3 +93,18 @@ func (s *Store) Scan(prefix []byte, visit func(suffix, value []byte) error) (fai
 	}
 	return failure
 }
+
+// Size returns about how much room the keys with a prefix take, with their values.
+func (s *Store) Size(prefix []byte) (int64, error) {
+	onDisk, err := s.db.EstimateDiskUsage(prefix, After(prefix))
+	if onDisk > 0 || err != nil {
+		return int64(onDisk), translate(err)
+	}
+	// They are all still in memory, so there are few.
+	var size int64
+	err = s.Scan(prefix, func(suffix, value []byte) error {
+		size += int64(len(suffix) + len(value))
+		return nil
+	})
+	return size, err
+}
