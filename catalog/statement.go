@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/winnowdb/winnow/sql/pgerror"
+	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/storage/table"
 )
 
@@ -28,6 +29,8 @@ type Scope struct {
 // for have done. Methods that lock or begin are for the transaction's goroutine; the others are for any.
 type Statement struct {
 	Scope
+	// Names is set by the session, before the statement begins. The system catalogs are read through it.
+	Names    types.Names
 	tx       *Tx
 	snapshot atomic.Pointer[table.Meta]
 	store    *table.Statement

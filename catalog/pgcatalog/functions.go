@@ -17,7 +17,7 @@ func takes(args ...types.Type) []types.Type { return args }
 func define(name string, args []types.Type, result types.Type, f func(*Inspector, []value) value) *function.Func {
 	return function.Define(name, args, result, func(env function.Env, args []value) (_ value, err error) {
 		defer pgerror.Recover(&err)
-		return f(inspectorOf(env.Context()), args), nil
+		return f(inspectorOf(env.Style().Names), args), nil
 	})
 }
 
@@ -29,7 +29,7 @@ func defineSet(name string, args []types.Type, results string, f func(*Inspector
 	})
 	function.DefineSet(name, args, columns, func(env function.Env, args []value) (_ []value, err error) {
 		defer pgerror.Recover(&err)
-		return slices.Concat(f(inspectorOf(env.Context()), args)...), nil
+		return slices.Concat(f(inspectorOf(env.Style().Names), args)...), nil
 	})
 }
 

@@ -62,16 +62,11 @@ func (m *memo[T]) get(compute func() T) T {
 	return m.value
 }
 
-type inspectorKey struct{}
+// NewInspector returns an inspector. The functions find it as the Names of their Style, and the tables as those of their Statement.
+func NewInspector(host Host) *Inspector { return &Inspector{host: host} }
 
-// Attach returns an inspector, and the context in which the statement's scans and functions find it.
-func Attach(ctx context.Context, host Host) (context.Context, *Inspector) {
-	x := &Inspector{host: host}
-	return context.WithValue(ctx, inspectorKey{}, x), x
-}
-
-func inspectorOf(ctx context.Context) *Inspector {
-	x, ok := ctx.Value(inspectorKey{}).(*Inspector)
+func inspectorOf(names types.Names) *Inspector {
+	x, ok := names.(*Inspector)
 	if !ok {
 		panic(pgerror.Unsupported("reading the system catalogs in this place"))
 	}

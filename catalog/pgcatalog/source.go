@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/filters"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
@@ -82,7 +83,8 @@ func (r rows) byPosition(columns []storage.Column) []func(int) value {
 
 // source is one mention of a table in a statement. It lists its items when it is first planned or read.
 type source struct {
-	columns []storage.Column
+	statement *catalog.Statement
+	columns   []storage.Column
 	// build is nil for a table that is always empty.
 	build    func(*Inspector) rows
 	contents memo[*contents]
@@ -94,11 +96,11 @@ type contents struct {
 	cells []func(row int) value
 }
 
-func (s *source) load(ctx context.Context) *contents {
+func (s *source) load() *contents {
 	return s.contents.get(func() *contents {
 		var r rows
 		if s.build != nil {
-			r = s.build(inspectorOf(ctx))
+			r = s.build(inspectorOf(s.statement.Names))
 		}
 		return &contents{r.n, r.byPosition(s.columns)}
 	})
@@ -113,9 +115,9 @@ func (c *contents) Units(context.Context) ([]storage.Unit, error) {
 
 func (s *source) Columns() []storage.Column { return s.columns }
 
-func (s *source) Parts(ctx context.Context) (_ []storage.Part, err error) {
+func (s *source) Parts(_ context.Context) (_ []storage.Part, err error) {
 	defer pgerror.Recover(&err)
-	return []storage.Part{s.load(ctx)}, nil
+	return []storage.Part{s.load()}, nil
 }
 
 // fill computes n cells of a column, the i-th from the row at(i).
@@ -134,9 +136,9 @@ func (s *source) fill(out *vector.Vector, c *contents, column, n int, at func(in
 const sampleRuns, runRows = 16, 16
 
 // Statistics samples only the columns that tables are joined and searched by, which are cheap to compute.
-func (s *source) Statistics(ctx context.Context, columns []int) (_ *storage.Statistics, err error) {
+func (s *source) Statistics(_ context.Context, columns []int) (_ *storage.Statistics, err error) {
 	defer pgerror.Recover(&err)
-	c := s.load(ctx)
+	c := s.load()
 	stats := &storage.Statistics{Rows: float64(c.n), Columns: make([]storage.ColumnStatistics, len(columns))}
 	n, at := c.n, func(i int) int { return i }
 	if n > sampleRuns*runRows {

@@ -93,14 +93,14 @@ func parseColumn(word string) storage.Column {
 	return storage.Column{Name: name, Type: must(types.Lookup(typeName, nil)), NotNull: notNull}
 }
 
-// Register adds the tables to a catalog. They can be read only under a context from Attach.
+// Register adds the tables to a catalog.
 func Register(c *catalog.Catalog) {
 	for _, d := range definitions() {
 		name, standard := strings.CutPrefix(d.name, catalog.InformationSchema+".")
 		build := builders[d.name]
 		c.RegisterAs(d.oid, pick(standard, catalog.InformationSchema, catalog.System), name,
-			func(context.Context, *catalog.Statement) (storage.Source, error) {
-				return &source{columns: d.columns, build: build}, nil
+			func(_ context.Context, s *catalog.Statement) (storage.Source, error) {
+				return &source{statement: s, columns: d.columns, build: build}, nil
 			})
 	}
 }

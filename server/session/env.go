@@ -26,8 +26,8 @@ type env struct {
 }
 
 func (s *Session) newEnv(ctx context.Context) *env {
-	e := &env{session: s, style: s.style(), started: s.requestTime}
-	e.ctx, e.style.Names = pgcatalog.Attach(ctx, e)
+	e := &env{session: s, ctx: ctx, style: s.style(), started: s.requestTime}
+	e.style.Names = pgcatalog.NewInspector(e)
 	return e
 }
 

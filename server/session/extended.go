@@ -94,13 +94,13 @@ func (s *Session) Bind(name, statementName string, args []Argument, binary []boo
 			return err
 		}
 		values := make([]types.Value, len(args))
-		style := s.style()
+		p := s.newPortal(cmd, values)
 		for i, arg := range args {
-			if values[i], err = arg.value(prep.params[i], style); err != nil {
+			if values[i], err = arg.value(prep.params[i], p.env.style); err != nil {
+				p.close()
 				return err
 			}
 		}
-		p := s.newPortal(cmd, values)
 		p.sql = prep.statement.source
 		p.Columns = slices.Clone(p.Columns)
 		for i := range p.Columns {

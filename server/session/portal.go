@@ -45,7 +45,10 @@ func (s *Session) newPortal(cmd *command, args []types.Value) *portal {
 	ctx, interrupt := context.WithCancelCause(s.life)
 	s.clock++
 	env := s.newEnv(ctx)
-	env.statement = cmd.statement
+	if env.statement = cmd.statement; env.statement != nil {
+		// The context of the analysis may have ended.
+		env.statement.Names = env.style.Names
+	}
 	return &portal{Description: cmd.Description, command: cmd, args: args, env: env, interrupt: interrupt, made: s.clock}
 }
 

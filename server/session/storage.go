@@ -17,6 +17,7 @@ func (e *env) Statement() *catalog.Statement {
 		now, tx := s.settings.now(), s.store()
 		tx.SetLockTimeout(now.lockTimeout)
 		e.statement = tx.Statement(catalog.Scope{Database: s.database, Role: now.currentUser, Temp: s.tempSchema, Path: now.searchPath})
+		e.statement.Names = e.style.Names
 	}
 	return e.statement
 }
