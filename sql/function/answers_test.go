@@ -71,8 +71,8 @@ func TestSessionFunctions(t *testing.T) {
 		"current_setting('a.b', true)":                                  "text <NULL>",
 		"current_setting('a.b')":                                        `ERROR 42704: unrecognized configuration parameter "a.b"`,
 		"current_schemas(true)":                                         "name[] <{pg_catalog,public}>",
-		"pg_typeof('a')":                                                "text <unknown>",
-		"pg_typeof('a'::char(2))":                                       "text <character>",
+		"pg_typeof('a')":                                                "regtype <unknown>",
+		"pg_typeof('a'::char(2))":                                       "regtype <character>",
 		"pg_sleep(1e300)":                                               "ERROR 57014: canceling statement due to user request",
 		"gen_random_uuid()::text ~ '^.{14}4.{4}[89ab].{16}$'":           "boolean <t>",
 	} {
