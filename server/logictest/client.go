@@ -172,5 +172,5 @@ func readsBack(t types.Type) bool {
 	if elem, ok := t.Elem(); ok {
 		t = elem
 	}
-	return types.Known(t.OID) && t.OID != types.OIDRecord && t.OID != types.OIDTimestampTZ
+	return types.Known(t.OID) && t.OID != types.OIDRecord && t.OID != types.OIDTimestampTZ && !t.IsReg()
 }

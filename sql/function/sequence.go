@@ -20,7 +20,7 @@ type Sequences interface {
 }
 
 func init() {
-	for _, sequence := range []types.Type{types.Text, types.Oid} {
+	for _, sequence := range []types.Type{types.Text, types.Regclass} {
 		scalar("nextval", takes(sequence), types.Int8, loop(nextValues, true)).volatile()
 		scalar("currval", takes(sequence), types.Int8, perRow(currentValue)).volatile()
 		scalar("setval", takes(sequence, types.Int8), types.Int8, perRow(setValue)).volatile()
