@@ -44,7 +44,7 @@ func (s Set) Each() iter.Seq[Set] {
 func (s Set) String() string { return strings.Join(slices.Sorted(slices.Values(s.Names())), ", ") }
 
 // Flipping returns the configuration in which those rules, unless required, differ from their default.
-func Flipping(s Set) Config { return Config{s &^ InCategory(Required)} }
+func Flipping(s Set) Config { return Config{flipped: s &^ InCategory(Required)} }
 
 // Flipped returns the rules that differ from their default.
 func (c Config) Flipped() Set { return c.flipped }
