@@ -34,6 +34,8 @@ type contest struct {
 	chosen             []int
 	runs               int
 	checkOnly, noCheck bool
+	// chart, unless empty, is the file in which to draw the ratios under that title.
+	chart, title string
 
 	winnow, duckDB engine.Engine
 	failed         []string
@@ -104,7 +106,8 @@ func (c *contest) overParquet(ctx context.Context, data dataset, queries []query
 	}
 	defer winnow.Close()
 	c.winnow, c.duckDB = winnow, duckDB
-	fmt.Printf("%s at scale %g, %d threads\n", data.name, c.scale, c.threads)
+	c.title, c.chart = fmt.Sprintf("%s at scale %g, %d threads", data.name, c.scale, c.threads), dir+".svg"
+	fmt.Println(c.title)
 	return c.run(ctx, queries)
 }
 

@@ -42,6 +42,7 @@ func (c *contest) timeAll(ctx context.Context, queries []query) {
 	const line = "%-6s %10s %10s %7s %10s %10s\n"
 	fmt.Printf("\n"+line, "query", "winnow ms", "DuckDB ms", "ratio", "winnow MB", "DuckDB MB")
 	var ratios []float64
+	var names []string
 	var ourTotal, theirTotal time.Duration
 	for _, q := range queries {
 		m, err := c.alternate(ctx, q.sql, c.runs, c.winnow, c.duckDB)
@@ -54,7 +55,7 @@ func (c *contest) timeAll(ctx context.Context, queries []query) {
 		}
 		ours, theirs := stats.Median(m[0].times), stats.Median(m[1].times)
 		ratio := float64(ours) / float64(theirs)
-		ratios = append(ratios, ratio)
+		ratios, names = append(ratios, ratio), append(names, q.String())
 		ourTotal += ours
 		theirTotal += theirs
 		fmt.Printf(line, q, milliseconds(ours), milliseconds(theirs), fmt.Sprintf("%.2f", ratio),
@@ -63,6 +64,11 @@ func (c *contest) timeAll(ctx context.Context, queries []query) {
 	if len(ratios) > 0 {
 		fmt.Printf("%-6s %10s %10s\n", "total", milliseconds(ourTotal), milliseconds(theirTotal))
 		fmt.Printf("geometric mean of %d ratios, from medians of %d runs: %.2f\n", len(ratios), c.runs, stats.GeoMean(ratios))
+		if c.chart != "" {
+			if err := drawChart(c.chart, c.title, names, ratios); err != nil {
+				fmt.Println("could not draw the chart:", err)
+			}
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package function
 import (
 	"unsafe"
 
+	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
 )
@@ -23,7 +24,7 @@ func grown[T any](s []T, n int) []T {
 	if n <= cap(s) {
 		return s[:max(n, len(s))]
 	}
-	larger := make([]T, n, max(n, 2*cap(s)))
+	larger := memory.Make[T](n, max(n, 2*cap(s)))
 	copy(larger, s)
 	return larger
 }
