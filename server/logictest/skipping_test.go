@@ -23,7 +23,6 @@ type lab struct {
 	*testing.T
 	dir  string
 	conn *pgx.Conn
-	fs   files.System
 }
 
 func newLab(t *testing.T) *lab {
@@ -31,8 +30,6 @@ func newLab(t *testing.T) *lab {
 	server, err := servertest.Start(servertest.Options{Paths: []string{l.dir}})
 	l.must(err)
 	t.Cleanup(server.Stop)
-	l.fs, err = files.NewLocal(nil, nil, true)
-	l.must(err)
 	l.conn, err = pgx.Connect(t.Context(), server.URL()+"&default_query_exec_mode=simple_protocol")
 	l.must(err)
 	l.rows("SET winnow.threads = 4")
@@ -51,7 +48,7 @@ func (l *lab) write(table string, options parquet.WriteOptions, names []string, 
 		columns = append(columns, storage.Column{Name: names[i], Type: v.Type, NotNull: v.Nulls == nil})
 	}
 	path := filepath.Join(l.dir, table+".parquet")
-	l.must(parquet.WriteBatch(l.Context(), l.fs, path, columns, options, &vector.Batch{Len: cols[0].Len, Cols: cols}))
+	l.must(parquet.WriteBatch(l.Context(), files.Anywhere(), path, columns, options, &vector.Batch{Len: cols[0].Len, Cols: cols}))
 }
 
 func (l *lab) rows(sql string) (lines []string) {
