@@ -206,6 +206,10 @@ func (x *Index) Constraint() *Constraint {
 type Query struct {
 	SQL  string
 	Uses []Use `json:",omitzero"`
+	// Results holds the names that SQL gave its columns.
+	Results []string
+	// Keys lists the primary keys that let it read columns which it does not group by.
+	Keys []OID `json:",omitzero"`
 	// Sequences lists the relations that SQL names in literals.
 	Sequences []OID `json:",omitzero"`
 }

@@ -69,15 +69,18 @@ func (b *binder) fixLiteral(node *pg_query.Node, t types.Type, v types.Value) {
 	}
 }
 
-// BindView returns the columns of a new view's query, and the relations that it names.
-func BindView(ctx context.Context, node *pg_query.Node, opts Options) ([]plan.Result, []catalog.Use, error) {
+// BindView returns the columns of a new view's query, and its definition without the SQL.
+func BindView(ctx context.Context, node *pg_query.Node, opts Options) ([]plan.Result, *catalog.Query, error) {
 	b := newBinder(ctx, opts)
 	b.definition = new(definition)
 	res, err := b.topLevel().statement(node)
 	if err != nil {
 		return nil, nil, err
 	}
-	return b.queryOf(res).Results, b.definition.Uses, nil
+	for _, c := range res.columns {
+		b.definition.Results = append(b.definition.Results, c.name)
+	}
+	return b.queryOf(res).Results, &b.definition.Query, nil
 }
 
 // BindRefresh returns the plan that computes a materialized view.

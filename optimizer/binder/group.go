@@ -148,6 +148,7 @@ func (l *level) stackGrouping(node plan.Node, s *selection) (plan.Node, error) {
 	if g == nil {
 		g = &grouping{sets: [][]int{nil}}
 	}
+	l.addDeterminedKeys(g, s)
 	node = l.stackSets(node, g.keys)
 	x := &extension{binder: l.binder}
 	keys := make([]expr.ColID, len(g.keys))

@@ -99,16 +99,22 @@ func (b *binder) expandView(view *catalog.Table) (result, error) {
 	b.views = append(b.views, view)
 	res, err := b.topLevel().statement(stmts[0].Node)
 	b.views = b.views[:len(b.views)-1]
-	if err == nil && len(res.columns) < len(r.Columns) {
-		err = pgerror.New(pgerror.UndefinedColumn, `the files behind view "%s" have lost columns`, r.Name)
-	}
 	if err != nil {
-		// A position would be taken to lie in the statement's text.
-		e := *pgerror.From(err)
-		e.Position = 0
-		return result{}, &e
+		return result{}, unplaced(err)
 	}
-	res.columns = res.columns[:len(r.Columns)]
+	// The files behind a star may have gained, lost or reordered columns.
+	found := res.columns
+	res.columns = make([]column, len(r.Columns))
+	for i, name := range r.Query.Results {
+		at := i
+		if i >= len(found) || found[i].name != name {
+			at = slices.IndexFunc(found, func(c column) bool { return c.name == name })
+		}
+		if at < 0 {
+			return result{}, pgerror.New(pgerror.UndefinedColumn, `the files behind view "%s" have no column "%s"`, r.Name, name)
+		}
+		res.columns[i] = found[at]
+	}
 	return b.asDeclared(res, r)
 }
 

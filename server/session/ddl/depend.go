@@ -118,6 +118,11 @@ func dependents(s catalog.Snapshot, o object) (found []dependent) {
 		if c := r.Constraint(o.part); c.Kind == catalog.PrimaryKey || c.Kind == catalog.Unique {
 			found = append(found, dependent{object{kind: anIndex, oid: o.oid, part: c.Index}, true})
 		}
+		for _, other := range s.Dependents(o.oid) {
+			if other.Query != nil && slices.Contains(other.Query.Keys, o.part) {
+				found = append(found, dependent{object: object{kind: aRelation, oid: other.OID}})
+			}
+		}
 	}
 	return found
 }

@@ -28,14 +28,15 @@ func (d *command) defineQuery(node *pg.Node) (q *catalog.Query, results []plan.R
 	if find(node, writes) != nil {
 		return nil, nil, false, pgerror.New(pgerror.FeatureNotSupported, "views must not contain data-modifying statements in WITH")
 	}
-	q = new(catalog.Query)
-	if q.Sequences, err = d.fixRelationLiterals(node); err != nil {
+	named, err := d.fixRelationLiterals(node)
+	if err != nil {
 		return nil, nil, false, err
 	}
-	if results, q.Uses, err = binder.BindView(d.ctx, node, d.binderOptions()); err != nil {
+	if results, q, err = binder.BindView(d.ctx, node, d.binderOptions()); err != nil {
 		return nil, nil, false, err
 	}
 	temporary = slices.ContainsFunc(q.Uses, func(use catalog.Use) bool { return use.Schema == d.stmt.Temp })
+	q.Sequences = named
 	q.SQL, err = queryText(node)
 	return q, results, temporary, err
 }
