@@ -25,13 +25,15 @@ type grouping struct {
 	keyOf map[int]int
 	// sets holds ascending indexes into keys. A plain GROUP BY has one set.
 	sets [][]int
+	// asText maps the columns that addDeterminedKeys carries as text to indexes into keys.
+	asText map[expr.ColID]int
 }
 
 func (l *level) groupBy(s *selection, stmt *pg_query.SelectStmt) error {
 	if len(stmt.GroupClause) == 0 {
 		return nil
 	}
-	g := &grouping{keyOf: map[int]int{}, sets: [][]int{nil}}
+	g := &grouping{keyOf: map[int]int{}, asText: map[expr.ColID]int{}, sets: [][]int{nil}}
 	s.grouping = g
 	for _, item := range stmt.GroupClause {
 		sets, err := l.groupingSets(s, item)
@@ -148,7 +150,9 @@ func (l *level) stackGrouping(node plan.Node, s *selection) (plan.Node, error) {
 	if g == nil {
 		g = &grouping{sets: [][]int{nil}}
 	}
-	l.addDeterminedKeys(g, s)
+	if err := l.addDeterminedKeys(g, s); err != nil {
+		return nil, err
+	}
 	node = l.stackSets(node, g.keys)
 	x := &extension{binder: l.binder}
 	keys := make([]expr.ColID, len(g.keys))
@@ -171,6 +175,9 @@ func (l *level) stackGrouping(node plan.Node, s *selection) (plan.Node, error) {
 		}
 		r.setIndex = l.newColumn("", "grouping_set", types.Int4)
 		node = &plan.GroupingSets{Input: node, Keys: keys, Cols: r.cols, Sets: g.sets, SetIndex: r.setIndex.Col, Calls: calls}
+	}
+	if err := r.restoreFromText(); err != nil {
+		return nil, err
 	}
 	return node, r.rewriteAll(s)
 }

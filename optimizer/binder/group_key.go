@@ -6,11 +6,13 @@ import (
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
+	"github.com/winnowdb/winnow/sql/function"
+	"github.com/winnowdb/winnow/sql/types"
 )
 
 // addDeterminedKeys lets a query that groups by a table's primary key read its other
 // columns. Those that it reads become keys too, which splits no group.
-func (l *level) addDeterminedKeys(g *grouping, s *selection) {
+func (l *level) addDeterminedKeys(g *grouping, s *selection) error {
 	for _, r := range l.relations {
 		key := l.groupedKey(g, r)
 		if key == nil {
@@ -21,15 +23,38 @@ func (l *level) addDeterminedKeys(g *grouping, s *selection) {
 			if c.value.Op != expr.OpColumn || !ungrouped.Has(c.value.Col) {
 				continue
 			}
-			for i, set := range g.sets {
-				g.sets[i] = append(slices.Clip(set), len(g.keys))
+			if err := l.addKey(g, c.value); err != nil {
+				return err
 			}
-			g.keys = append(g.keys, c.value)
 			if l.defining() && !slices.Contains(l.definition.Keys, key.OID) {
 				l.definition.Keys = append(l.definition.Keys, key.OID)
 			}
 		}
 	}
+	return nil
+}
+
+// addKey adds a column to every grouping set: as text, if its type has no equality.
+func (l *level) addKey(g *grouping, column *expr.Expr) (err error) {
+	key := column
+	if !column.Type.Ordered() {
+		g.asText[column.Col] = len(g.keys)
+		key, err = l.cast(operand{Expr: column}, types.Text, function.Explicit)
+	}
+	for i, set := range g.sets {
+		g.sets[i] = append(slices.Clip(set), len(g.keys))
+	}
+	g.keys = append(g.keys, key)
+	return err
+}
+
+func (r *regrouper) restoreFromText() (err error) {
+	for id, key := range r.asText {
+		if r.replacements[id], err = r.cast(operand{Expr: r.meta.Ref(r.cols[key])}, r.meta.Ref(id).Type, function.Explicit); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // groupedKey returns r's primary key, if r is a table and every grouping set has all of that.
