@@ -59,6 +59,7 @@ func (l *level) aggregate(node *pg_query.FuncCall, c resolvedCall, mark []int) (
 		}
 	}
 	call.ref = owner.derive(l.newColumn("", c.Func.Name, c.Result), byAggregate, node.Location)
+	l.shareFields(call.ref, expr.Call(c.Func, c.Result, call.args...))
 	owner.aggregates = append(owner.aggregates, call)
 	return l.reach(owner, call.ref), nil
 }

@@ -24,7 +24,7 @@ type resolvedCall struct {
 
 func (l *level) funcCall(node *pg_query.FuncCall) (*expr.Expr, error) {
 	mark := l.markClosures()
-	c, cast, err := l.resolveCall(node)
+	c, cast, err := l.resolveCall(node, nil)
 	switch {
 	case err != nil || cast != nil:
 		return cast, err
@@ -39,10 +39,14 @@ func (l *level) funcCall(node *pg_query.FuncCall) (*expr.Expr, error) {
 }
 
 // resolveCall binds the arguments of a call and chooses its function. If the
-// call is a cast in the form type(value), it returns that instead.
-func (l *level) resolveCall(node *pg_query.FuncCall) (c resolvedCall, cast *expr.Expr, err error) {
+// call is a cast in the form type(value), it returns that instead. defined is its column definition list, if any.
+func (l *level) resolveCall(node *pg_query.FuncCall, defined []column) (c resolvedCall, cast *expr.Expr, err error) {
 	name, err := l.builtinName(node.Funcname, node.Location)
 	if err != nil {
+		return c, nil, err
+	}
+	if recordMakers[name] != "" || populatesRecord(name) {
+		c, err = l.recordCall(name, node, defined)
 		return c, nil, err
 	}
 	if c.written, err = l.arguments(name, node); err != nil {
@@ -113,24 +117,42 @@ func (l *level) arguments(name string, node *pg_query.FuncCall) ([]operand, erro
 	return l.operands(nodes)
 }
 
-// parameterNames lists the parameters of the functions that can be called with names. All of them default to zero.
-var parameterNames = map[string][]string{
-	"make_interval": {"years", "months", "weeks", "days", "hours", "mins", "secs"},
+// parameterNames lists the parameters of the functions that can be called with names.
+var parameterNames = map[string]string{
+	"make_interval":    "years months weeks days hours mins secs",
+	"make_date":        "year month day",
+	"make_time":        "hour min sec",
+	"make_timestamp":   "year month mday hour min sec",
+	"make_timestamptz": "year month mday hour min sec timezone",
+	"jsonb_set":        "jsonb_in path replacement create_if_missing",
+	"jsonb_set_lax":    "jsonb_in path replacement create_if_missing null_value_treatment",
+	"jsonb_insert":     "jsonb_in path replacement insert_after",
+	"parse_ident":      "str strict",
+
+	"json_each": "from_json", "json_each_text": "from_json", "json_array_elements": "from_json", "json_array_elements_text": "from_json",
+	"jsonb_each": "from_json", "jsonb_each_text": "from_json", "jsonb_array_elements": "from_json", "jsonb_array_elements_text": "from_json",
+}
+
+// defaultArgument returns what stands for a parameter that is left out before one that is named, or nil.
+func defaultArgument(function, parameter string) *pg_query.Node {
+	switch {
+	case function == "make_interval":
+		return pg_query.MakeAConstIntNode(0, -1)
+	case parameter == "create_if_missing":
+		return pg_query.MakeAConstStrNode("true", -1)
+	}
+	return nil
 }
 
 // positional puts arguments that are given by name in their places.
 func positional(name string, nodes []*pg_query.Node) ([]*pg_query.Node, error) {
-	parameters := parameterNames[name]
 	first := slices.IndexFunc(nodes, func(n *pg_query.Node) bool { return n.GetNamedArgExpr() != nil })
 	if first < 0 {
-		first = len(nodes)
+		if first = len(nodes); name != "make_interval" {
+			return nodes, nil
+		}
 	}
-	if first == len(nodes) && first >= len(parameters) {
-		return nodes, nil
-	}
-	if parameters == nil {
-		return nil, pgerror.Unsupported("naming the arguments of %s", name).At(locationOf(nodes[first]))
-	}
+	parameters := strings.Fields(parameterNames[name])
 	ordered := append(slices.Clone(nodes[:first]), make([]*pg_query.Node, max(len(parameters)-first, 0))...)
 	for _, node := range nodes[first:] {
 		named := node.GetNamedArgExpr()
@@ -148,8 +170,15 @@ func positional(name string, nodes []*pg_query.Node) ([]*pg_query.Node, error) {
 	}
 	for i := range ordered {
 		if ordered[i] == nil {
-			ordered[i] = pg_query.MakeAConstIntNode(0, -1)
+			ordered[i] = defaultArgument(name, parameters[i])
 		}
+	}
+	// An overload may do without the last ones.
+	for ordered[len(ordered)-1] == nil {
+		ordered = ordered[:len(ordered)-1]
+	}
+	if i := slices.Index(ordered, nil); i >= 0 {
+		return nil, errorAt(locationOf(nodes[first]), pgerror.UndefinedFunction, `function %s needs its argument "%s"`, name, parameters[i])
 	}
 	return ordered, nil
 }

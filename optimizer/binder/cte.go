@@ -34,6 +34,8 @@ type cte struct {
 	result result
 	serial int
 	reads  int
+	// trail is how many columns SEARCH and CYCLE add.
+	trail int
 	// barriers is the length of binder.barriers where the query begins.
 	barriers int
 }
@@ -113,13 +115,12 @@ func (l *level) underCTEs(res result) result {
 
 func (c *cte) bind(recursive bool) error {
 	stmt := c.def.Ctequery.GetSelectStmt()
-	switch {
-	case stmt == nil:
+	notRecursive := func() error { return errorAt(c.def.Location, pgerror.SyntaxError, "WITH query is not recursive") }
+	if stmt == nil && hasTrail(c.def) {
+		return notRecursive()
+	}
+	if stmt == nil {
 		return c.bindWrite()
-	case c.def.SearchClause != nil:
-		return pgerror.Unsupported("the SEARCH clause").At(c.def.SearchClause.Location)
-	case c.def.CycleClause != nil:
-		return pgerror.Unsupported("the CYCLE clause").At(c.def.CycleClause.Location)
 	}
 	var res result
 	var err error
@@ -131,6 +132,9 @@ func (c *cte) bind(recursive bool) error {
 	}
 	if err != nil {
 		return err
+	}
+	if hasTrail(c.def) && c.reads == 0 {
+		return notRecursive()
 	}
 	return c.offer(c.once(res), cteBound)
 }
@@ -156,18 +160,27 @@ func (c *cte) bindUnion(stmt *pg_query.SelectStmt) (result, error) {
 	if err != nil {
 		return result{}, err
 	}
+	if width := len(seed.columns); hasTrail(c.def) {
+		if seed, err = l.addTrail(c.def, seed, 0); err != nil {
+			return result{}, err
+		}
+		c.trail = len(seed.columns) - width
+	}
 	if err := c.offer(seed, cteStep); err != nil {
 		return result{}, err
 	}
 	step, err := l.branch(stmt.Rarg)
+	if err == nil && c.trail > 0 && c.reads > 0 {
+		step, err = l.addTrail(c.def, step, c.trail)
+	}
 	if err != nil {
 		return result{}, err
 	}
 	var res result
-	if c.reads == 0 {
-		res, err = l.combine(stmt, seed, step)
-	} else {
+	if c.reads > 0 {
 		res, err = c.recursion(l, stmt, seed, step)
+	} else if c.trail == 0 {
+		res, err = l.combine(stmt, seed, step)
 	}
 	return l.underCTEs(res), err
 }
@@ -252,6 +265,14 @@ func (l *level) scanCTE(c *cte, v *pg_query.RangeVar) (fromItem, error) {
 		l.shareFields(ref, def.value)
 		scan.Cols, scan.Positions = append(scan.Cols, ref.Col), append(scan.Positions, i)
 		r.columns[i].value = ref
+	}
+	if c.state == cteStep && c.trail > 0 {
+		if l.parent.parent != c.owner || isSetOperation(c.def.Ctequery.GetSelectStmt().Rarg) {
+			return fromItem{}, errorAt(v.Location, pgerror.FeatureNotSupported,
+				`with a SEARCH or CYCLE clause, the recursive reference to WITH query "%s" must be at the top level of its right-hand SELECT`, v.Relname)
+		}
+		width := len(r.columns) - c.trail
+		r.columns, l.carried = r.columns[:width], r.columns[width:]
 	}
 	return l.item(scan, r, v.Alias)
 }

@@ -32,6 +32,8 @@ type level struct {
 	outerSides []*outerSide
 	// recurses says that FROM reads the working table of a recursive query.
 	recurses bool
+	// carried holds the columns that SEARCH and CYCLE add to that table. They end the select list.
+	carried []column
 
 	clause       *clause
 	derived      map[expr.ColID]derivation

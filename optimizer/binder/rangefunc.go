@@ -1,6 +1,7 @@
 package binder
 
 import (
+	"cmp"
 	"slices"
 
 	pg_query "github.com/pganalyze/pg_query_go/v6"
@@ -24,13 +25,13 @@ type functionScan struct {
 
 // rangeFunction binds functions in FROM, which see the items to their left even without LATERAL.
 func (l *level) rangeFunction(f *pg_query.RangeFunction) (fromItem, error) {
-	nodes, err := functionsOf(f)
+	nodes, definitions, err := functionsOf(f)
 	if err != nil {
 		return fromItem{}, err
 	}
 	if call := nodes[0].GetFuncCall(); len(nodes) == 1 && readsFiles(call) {
-		if f.Ordinality {
-			return fromItem{}, pgerror.Unsupported("WITH ORDINALITY on %s", lastName(call.Funcname)).At(call.Location)
+		if f.Ordinality || definitions[0] != nil {
+			return fromItem{}, pgerror.Unsupported("WITH ORDINALITY or a column definition list on %s", lastName(call.Funcname)).At(call.Location)
 		}
 		return l.readFiles(call, f.Alias)
 	}
@@ -40,76 +41,94 @@ func (l *level) rangeFunction(f *pg_query.RangeFunction) (fromItem, error) {
 
 	firstName, _ := l.nameOf(nodes[0])
 	scan := &functionScan{name: aliasOr(f.Alias, firstName), sets: plan.ProjectSet{Input: oneRow()}}
-	for _, node := range nodes {
+	for i, node := range nodes {
 		name, _ := l.nameOf(node)
 		if len(nodes) == 1 {
 			name = scan.name
 		}
-		if err := l.addFunction(scan, node, name); err != nil {
+		if err := l.addFunction(scan, node, name, definitions[i]); err != nil {
 			return fromItem{}, err
 		}
 	}
-	scalar := len(scan.columns) == 1 && !f.Ordinality
+	scalar := len(scan.columns) == 1 && !f.Ordinality && definitions[0] == nil
 	res := l.finishScan(scan, f.Ordinality)
 	return l.item(res.node, &relation{name: scan.name, columns: res.columns, scalar: scalar}, f.Alias)
 }
 
-// functionsOf returns the calls of a FROM item. unnest(a, b) is unnest(a), unnest(b).
-func functionsOf(f *pg_query.RangeFunction) ([]*pg_query.Node, error) {
-	var nodes []*pg_query.Node
-	definitions := slices.Clip(f.Coldeflist)
+// functionsOf returns the calls of a FROM item, and the column definition list of each. unnest(a, b) is unnest(a), unnest(b).
+func functionsOf(f *pg_query.RangeFunction) (nodes []*pg_query.Node, definitions [][]*pg_query.Node, _ error) {
 	for _, item := range f.Functions {
 		pair := item.GetList().GetItems()
-		definitions = append(definitions, pair[1].GetList().GetItems()...)
-		call := pair[0].GetFuncCall()
-		if call == nil || len(call.Args) < 2 || !slices.Equal(names(call.Funcname), []string{"unnest"}) || isDecorated(call) {
-			nodes = append(nodes, pair[0])
+		call, list := pair[0].GetFuncCall(), pair[1].GetList().GetItems()
+		if call == nil || len(call.Args) < 2 || !slices.Equal(names(call.Funcname), []string{"unnest"}) || isDecorated(call) || list != nil {
+			nodes, definitions = append(nodes, pair[0]), append(definitions, list)
 			continue
 		}
 		for _, arg := range call.Args {
-			nodes = append(nodes, pg_query.MakeFuncCallNode(call.Funcname, []*pg_query.Node{arg}, call.Location))
+			nodes, definitions = append(nodes, pg_query.MakeFuncCallNode(call.Funcname, []*pg_query.Node{arg}, call.Location)), append(definitions, nil)
 		}
 	}
-	if len(definitions) > 0 {
-		return nil, pgerror.Unsupported("a column definition list").At(locationOf(definitions[0]))
+	if len(f.Coldeflist) > 0 {
+		if len(nodes) > 1 || definitions[0] != nil || f.Ordinality {
+			return nil, nil, errorAt(locationOf(f.Coldeflist[0]), pgerror.SyntaxError, "this column definition list must follow one function within ROWS FROM()")
+		}
+		definitions[0] = f.Coldeflist
 	}
-	return nodes, nil
+	return nodes, definitions, nil
 }
 
 func isDecorated(call *pg_query.FuncCall) bool {
 	return call.AggStar || call.AggDistinct || call.FuncVariadic || len(call.AggOrder) > 0
 }
 
-func (l *level) addFunction(scan *functionScan, node *pg_query.Node, name string) error {
-	if call := node.GetFuncCall(); call != nil {
-		registered, err := l.builtinName(call.Funcname, call.Location)
-		if err != nil {
-			return err
-		}
-		if kind, _ := function.KindOf(registered); kind == function.SetReturning {
-			c, _, err := l.resolveCall(call)
-			if err != nil {
-				return err
-			}
-			set, columns := l.setColumns(c, scan.name, name)
-			scan.sets.Calls, scan.columns = append(scan.sets.Calls, set), append(scan.columns, columns...)
-			return checkDefinedColumns(columns, node)
-		}
-	}
-	o, err := l.settled(node)
+func (l *level) addFunction(scan *functionScan, node *pg_query.Node, name string, definitions []*pg_query.Node) error {
+	defined, err := l.definedColumns(definitions)
 	if err != nil {
 		return err
 	}
-	scan.plain = append(scan.plain, len(scan.columns))
-	scan.columns = append(scan.columns, column{name: name, value: o.Expr})
-	return checkDefinedColumns(scan.columns[len(scan.columns)-1:], node)
-}
-
-func checkDefinedColumns(columns []column, node *pg_query.Node) error {
-	if len(columns) == 1 && columns[0].value.Type.OID == types.OIDRecord {
-		return errorAt(locationOf(node), pgerror.SyntaxError, `a column definition list is required for functions returning "record"`)
+	setsBefore := len(scan.sets.Calls)
+	columns, err := l.functionResult(scan, node, name, defined)
+	if err != nil {
+		return err
+	}
+	if columns, err = l.spread(columns, defined, locationOf(node)); err != nil {
+		return err
+	}
+	for _, c := range columns {
+		if len(scan.sets.Calls) == setsBefore {
+			scan.plain = append(scan.plain, len(scan.columns))
+		}
+		scan.columns = append(scan.columns, c)
 	}
 	return nil
+}
+
+// functionResult binds a function, and adds it to the scan's calls if it returns a set.
+func (l *level) functionResult(scan *functionScan, node *pg_query.Node, name string, defined []column) ([]column, error) {
+	call := node.GetFuncCall()
+	registered := ""
+	if call != nil {
+		var err error
+		if registered, err = l.builtinName(call.Funcname, call.Location); err != nil {
+			return nil, err
+		}
+		registered = cmp.Or(recordMakers[registered], registered)
+	}
+	kind, _ := function.KindOf(registered)
+	if kind != function.SetReturning && !populatesRecord(registered) {
+		o, err := l.settled(node)
+		return []column{{name: name, value: o.Expr}}, err
+	}
+	c, _, err := l.resolveCall(call, defined)
+	if err != nil {
+		return nil, err
+	}
+	if kind != function.SetReturning {
+		return []column{{name: name, value: expr.Call(c.Func, c.Result, c.args...)}}, nil
+	}
+	set, columns := l.setColumns(c, scan.name, name)
+	scan.sets.Calls = append(scan.sets.Calls, set)
+	return columns, nil
 }
 
 func (l *level) finishScan(scan *functionScan, withOrdinality bool) result {

@@ -68,8 +68,9 @@ func (l *level) wholeRow(src source, location int32) (column, error) {
 func isRowConstructor(e *expr.Expr) bool { return e.Op == expr.OpCall && e.Func.Name == rowConstructor }
 
 // fieldsOf returns the fields of a record whose shape is known before it runs, or nil.
+// Those of an array of records are its elements'.
 func (b *binder) fieldsOf(e *expr.Expr) []field {
-	if e.Type.OID != types.OIDRecord {
+	if elem, _ := e.Type.Elem(); e.Type.OID != types.OIDRecord && elem.OID != types.OIDRecord {
 		return nil
 	}
 	switch e.Op {
@@ -107,7 +108,14 @@ func (b *binder) fieldsOfCall(e *expr.Expr) (fields []field) {
 			fields = append(fields, field{function.Column{Name: e.Args[i].Value.Bytes, Type: value.Type}, b.fieldsOf(value)})
 		}
 	case "record_field":
-		return b.fieldsOf(e.Args[0])[e.Args[1].Value.Word-1].fields
+		if all, n := b.fieldsOf(e.Args[0]), int(e.Args[1].Value.Word); n <= len(all) {
+			return all[n-1].fields
+		}
+	case "array_constructor", "array_append", "array_prepend", "array_cat", "||":
+		return b.commonFields(e.Args)
+	case "array_agg", "unnest", "array_subscript", "array_slice", "record_of_width",
+		"json_populate_record", "json_populate_recordset", "jsonb_populate_record", "jsonb_populate_recordset":
+		return b.fieldsOf(e.Args[0])
 	}
 	return fields
 }

@@ -80,6 +80,7 @@ func (l *level) simpleSelect(stmt *pg_query.SelectStmt) (result, error) {
 	if s.targets, err = l.selectList(stmt.TargetList); err != nil {
 		return result{}, err
 	}
+	s.targets = append(s.targets, l.carried...)
 	s.visible = len(s.targets)
 	if s.where, err = l.optionalCondition(inWhere, stmt.WhereClause); err != nil {
 		return result{}, err

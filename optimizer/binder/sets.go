@@ -28,6 +28,7 @@ func (b *binder) setColumns(c resolvedCall, table, name string) (plan.SetCall, [
 	columns := []column{{name: name}}
 	if len(c.Columns) == 0 {
 		columns[0].value = b.newColumn(table, name, c.Result)
+		b.shareFields(columns[0].value, expr.Call(c.Func, c.Result, c.args...))
 	} else {
 		columns = nil
 		for _, result := range c.Columns {

@@ -9,6 +9,7 @@ import (
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/catalog/pgcatalog"
 	"github.com/winnowdb/winnow/optimizer/binder"
+	"github.com/winnowdb/winnow/sql/function"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/storage/table"
@@ -44,6 +45,7 @@ func (e *env) Context() context.Context { return e.ctx }
 func (e *env) Style() *types.Style      { return e.style }
 func (e *env) StatementTime() time.Time { return e.started }
 func (e *env) Database() string         { return e.session.login.Database }
+func (e *env) Random() *function.Random { return &e.session.random }
 func (e *env) BackendPID() int32        { return e.session.pid }
 
 func (e *env) Setting(name string) (string, bool) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/optimizer/plan"
+	"github.com/winnowdb/winnow/sql/function"
 	"github.com/winnowdb/winnow/sql/parser"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
@@ -23,6 +24,7 @@ type Session struct {
 	closed chan struct{}
 	login  Login
 	pid    int32
+	random function.Random
 
 	// user is who logged in. The settings say whose rights are in use.
 	database, user catalog.OID

@@ -72,5 +72,5 @@ func PseudoTypes() []types.Type {
 
 // StandsForSyntax reports whether a function is a construct's. Those trust their arguments, so a query cannot name them.
 func StandsForSyntax(name string) bool {
-	return slices.Contains([]string{"array_constructor", "array_subscript", "array_slice", "row_constructor", "record_field", "sample_draw"}, name)
+	return slices.Contains([]string{"array_constructor", "array_subscript", "array_slice", "row_constructor", "record_field", "record_of_width", "sample_draw"}, name)
 }

@@ -2,7 +2,6 @@ package function
 
 import (
 	"math"
-	"math/rand/v2"
 
 	"github.com/winnowdb/winnow/sql/function/libm"
 	"github.com/winnowdb/winnow/sql/pgerror"
@@ -36,15 +35,6 @@ func init() {
 	positive := func(x, result float64) (float64, error) { return result, checkLogarithm(x == 0, x < 0) }
 	scalar("ln", one, types.Float8, libmLoop(libm.Log, positive))
 	scalar("log", one, types.Float8, libmLoop(libm.Log10, positive)).alias("log10")
-
-	scalar("random", nil, types.Float8, loop(func(_ Env, _ []*vector.Vector, out *vector.Vector) error {
-		floats := out.Floats()
-		for i := range floats {
-			floats[i] = rand.Float64()
-		}
-		return nil
-	}, false)).volatile()
-	scalar("setseed", one, types.Void, try1(func(float64) (string, error) { return "", pgerror.Unsupported("setseed") })).volatile()
 }
 
 var (

@@ -13,6 +13,15 @@ func init() {
 			m.Result = m.Args[2]
 			return nil
 		})
+	scalar("record_of_width", takes(types.Record, types.Int4), types.Record, try2(recordOfWidth))
+}
+
+func recordOfWidth(record []byte, width int64) ([]byte, error) {
+	if n := len(types.DecodeRecord(record)); int64(n) != width {
+		return nil, pgerror.New(pgerror.DatatypeMismatch, "function return row and query-specified return row do not match").
+			WithDetail("Returned row contains %d attributes, but query expects %d.", n, width)
+	}
+	return record, nil
 }
 
 func constructRow(c *call) ([]byte, error) {

@@ -17,6 +17,7 @@ import (
 //	array_slice(a, lo, hi...)    a[lo:hi]; an omitted bound is the least or greatest int4
 //	row_constructor(name, value, ...)  ROW(...); the names are text constants
 //	record_field(r, n, NULL::t)  field n (from 1) of a record, of the third argument's type
+//	record_of_width(r, n)        r, which must have n fields
 //	greatest(...), least(...)    arguments already of one type
 func Resolve(name string, args []types.Type) (Match, error) {
 	candidates := candidatesFor(functions[name], args)
@@ -45,8 +46,6 @@ func Resolve(name string, args []types.Type) (Match, error) {
 
 // missingFunctions are PostgreSQL's, from families of which the rest are here.
 var missingFunctions = strings.Fields(`convert is_normalized normalize to_ascii unistr jsonb_set_lax
-	json_populate_record json_populate_recordset json_to_record json_to_recordset
-	jsonb_populate_record jsonb_populate_recordset jsonb_to_record jsonb_to_recordset
 	jsonb_path_exists jsonb_path_match jsonb_path_query jsonb_path_query_array jsonb_path_query_first`)
 
 // ResolveOperator is Resolve for a prefix or infix operator other than the six comparisons. LIKE is "~~".
