@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,32 +20,53 @@ type verdict uint8
 const (
 	sameRows verdict = iota
 	sameError
-	// inconclusive is for an error that either plan may avoid, and for a query that PostgreSQL cannot plan or finish.
-	inconclusive
+	// onlyPostgresFails is for an error that a plan may avoid, and for a query that PostgreSQL cannot plan or finish.
+	onlyPostgresFails
+	// avoidableError is for such an error in Winnow.
+	avoidableError
 	different
 )
 
-// dependsOnRows reports whether an error is one that only evaluating some row raises.
-func dependsOnRows(code string) bool { return strings.HasPrefix(code, "22") || code == "21000" }
+// dependsOnRows reports whether the outcome is rows, or an error that only evaluating some row raises.
+func (o outcome) dependsOnRows() bool {
+	code := logictest.SQLState(o.err)
+	return o.err == nil || strings.HasPrefix(code, "22") || code == "21000" || code == "54000" ||
+		code == "0A000" && strings.Contains(o.err.Error(), "cannot convert")
+}
+
+// beyondPostgres reports whether PostgreSQL's outcome tells of its own limits.
+func (o outcome) beyondPostgres() bool {
+	code := logictest.SQLState(o.err)
+	return code == "57014" || code == "XX000" || code == "0A000" && strings.Contains(o.err.Error(), "FULL JOIN")
+}
 
 // compare judges Winnow's outcome by PostgreSQL's, and describes a difference.
 func compare(s statement, want, got outcome) (verdict, string) {
 	wantCode, gotCode := logictest.SQLState(want.err), logictest.SQLState(got.err)
-	avoided := func(o outcome, code string) bool { return o.err == nil || dependsOnRows(code) }
-	switch {
+	description := fmt.Sprintf("PostgreSQL: %v\nWinnow:     %v", want.err, got.err)
+	switch avoidable := s.avoidable && want.dependsOnRows() && got.dependsOnRows(); {
 	case want.err == nil && got.err == nil:
 		return compareResults(s, want.Result, got.Result)
+	case gotCode == "XX000":
 	case wantCode != "" && wantCode == gotCode:
-		return sameError, ""
-	case gotCode != "XX000" && slices.Contains([]string{"0A000", "57014", "XX000"}, wantCode),
-		s.avoidable && avoided(want, wantCode) && avoided(got, gotCode):
-		return inconclusive, ""
+		return sameError, description
+	case want.beyondPostgres() || avoidable && want.err != nil:
+		return onlyPostgresFails, description
+	case avoidable:
+		return avoidableError, description
 	}
-	return different, fmt.Sprintf("PostgreSQL: %v\nWinnow:     %v", want.err, got.err)
+	return different, description
 }
 
+// sameColumn allows for the modifier that PostgreSQL finds when it folds a CASE or COALESCE to one operand.
+func sameColumn(want, got string) bool {
+	return want == got || modifier.ReplaceAllString(want, "") == got
+}
+
+var modifier = regexp.MustCompile(`\([\d,]+\)| day to minute`)
+
 func compareResults(s statement, want, got logictest.Result) (verdict, string) {
-	if !slices.Equal(want.Columns, got.Columns) {
+	if !slices.Equal(want.Columns, got.Columns) && (!s.foldable || !slices.EqualFunc(want.Columns, got.Columns, sameColumn)) {
 		return different, fmt.Sprintf("PostgreSQL's columns: %q\nWinnow's columns:     %q", want.Columns, got.Columns)
 	}
 	if slices.Equal(want.Rows, got.Rows) {

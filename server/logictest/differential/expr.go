@@ -102,8 +102,12 @@ func (g *generator) leaf(s scope, k *kind) string {
 	if sql, ok := g.column(s.outer, k); ok && g.chance(25) {
 		return sql
 	}
-	if sql, ok := g.column(s.columns, k); ok && g.chance(80) {
+	if sql, ok := g.column(s.columns, k); ok && g.chance(85) {
 		return sql
+	}
+	// A constant would leave little to run.
+	if n, ok := g.column(s.columns, kindNamed["int"]); ok && g.chance(50) {
+		return fmt.Sprintf("(CASE %s %% 3 WHEN 0 THEN %s WHEN 1 THEN %s ELSE %s END)", n, g.literal(k), g.literal(k), g.literal(k))
 	}
 	return g.literal(k)
 }
@@ -139,17 +143,15 @@ func (g *generator) condition(s scope) string { return g.expr(s, kindNamed["bool
 // form chooses among the forms of a section that give k, and that fits allows unless it is nil.
 func (g *generator) form(section string, k *kind, fits func(form) bool) (form, bool) {
 	choices := forms[section+k.name]
-	if k.weight > 0 && (len(choices) == 0 || g.chance(20)) {
-		choices = slices.Concat(choices, forms[section+"T"])
-		slices.Reverse(choices)
-		choices = choices[:min(len(choices), len(forms[section+"T"])+1)]
+	if k.weight > 0 && forms[section+"T"] != nil && (len(choices) == 0 || g.chance(20)) {
+		choices = forms[section+"T"]
 	}
 	choices = slices.DeleteFunc(slices.Clone(choices), func(f form) bool { return f.canFail && !g.mayFail || fits != nil && !fits(f) })
 	if len(choices) == 0 {
 		return form{}, false
 	}
 	f := pick(g.Rand, choices)
-	if isGeneric := slices.Contains(forms[section+"T"], f); isGeneric {
+	if slices.Contains(forms[section+"T"], f) {
 		f.text = strings.ReplaceAll(f.text, "$T", "$"+k.name)
 	}
 	g.canFail = g.canFail || f.canFail

@@ -60,6 +60,8 @@ func (g *generator) item(outer, left []column) relation {
 			ks = append(ks, c.kind)
 		}
 		return g.aliased(cte.sql, ks)
+	case n < 5 && g.relations > 0:
+		return g.joinUsing()
 	case n < 62:
 		return g.table()
 	case n < 67:
@@ -75,6 +77,17 @@ func (g *generator) item(outer, left []column) relation {
 		return g.aliased("LATERAL ("+g.query(both.visible(), ks)+")", ks)
 	}
 	return g.aliased("("+g.query(outer, ks)+")", ks)
+}
+
+// joinUsing returns a join that merges two columns.
+func (g *generator) joinUsing() relation {
+	g.relations--
+	left, right, alias, merged := g.table(), g.table(), g.newName("u"), pick(g.Rand, tableColumns[:3])
+	join := g.oneOf("JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN")
+	r := relation{sql: fmt.Sprintf("(%s %s %s USING (%s) AS %s)", left.sql, join, right.sql, merged.sql, alias), key: slices.Concat(left.key, right.key)}
+	merged.sql = alias + "." + merged.sql
+	r.columns = slices.Concat(left.columns, right.columns, []column{merged, merged, merged})
+	return r
 }
 
 func (g *generator) functions(s scope) relation {

@@ -31,6 +31,7 @@ var (
 	queries   = flag.Int("queries", 5000, "how many queries to run")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first round")
 	show      = flag.Int("show", 10, "print the `N` shortest queries that differ")
+	avoidable = flag.Bool("avoidable", false, "also print those on which only Winnow meets an error that a plan may avoid")
 	printData = flag.Bool("data", false, "print the statements that make the first round's tables, and stop")
 )
 
@@ -72,9 +73,9 @@ func run(ctx context.Context) (err error) {
 	for _, difference := range t.differences[:min(*show, len(t.differences))] {
 		fmt.Println(difference)
 	}
-	fmt.Printf("%d same rows, %d same error, %d inconclusive, %d different\n",
-		t.counts[sameRows], t.counts[sameError], t.counts[inconclusive], t.counts[different])
-	if err == nil && len(t.differences) > 0 {
+	fmt.Printf("%d same rows, %d same error, %d avoidable errors in PostgreSQL and %d in Winnow alone, %d different\n",
+		t.counts[sameRows], t.counts[sameError], t.counts[onlyPostgresFails], t.counts[avoidableError], t.counts[different])
+	if err == nil && t.counts[different] > 0 {
 		err = errors.New("some queries differ; -seed N -data prints the tables of a round")
 	}
 	return err
@@ -118,7 +119,7 @@ func (t *tally) round(ctx context.Context, seed uint64, queries int) error {
 			return ctx.Err()
 		}
 		v, description := compare(s, want, got)
-		if t.counts[v]++; v == different {
+		if t.counts[v]++; v == different || v == avoidableError && *avoidable {
 			t.differences = append(t.differences, fmt.Sprintf("-- seed %d, mode %s\n%s;\n%s\n", seed, mode.Name, s.sql, description))
 		}
 	}

@@ -14,6 +14,8 @@ type statement struct {
 	ordered bool
 	// avoidable says that it may hold an error which one plan meets and another does not.
 	avoidable bool
+	// foldable says that it may hold expressions on constants.
+	foldable bool
 }
 
 // generate returns the query of that number. Its rows never depend on the plan.
@@ -24,7 +26,7 @@ func generate(seed, number uint64) statement {
 	}
 	g.mayFail, g.relations = g.chance(35), 1+g.IntN(5)
 	ks := g.kinds(1 + g.IntN(3))
-	s := statement{sql: g.query(nil, ks), ordered: g.chance(30)}
+	s := statement{sql: g.query(nil, ks), ordered: g.chance(30), foldable: true}
 	if s.ordered {
 		s.sql = g.settle(s.sql, ks) + g.orderByAll(len(ks))
 	}
@@ -56,7 +58,9 @@ func (g *generator) query(outer []column, ks []*kind) string {
 	switch n := g.IntN(100); {
 	case n < 10 && g.relations > 1:
 		operator := g.oneOf("UNION", "UNION ALL", "UNION ALL", "INTERSECT", "INTERSECT ALL", "EXCEPT", "EXCEPT ALL")
-		sql := fmt.Sprintf("(%s) %s (%s)", g.query(outer, ks), operator, g.query(outer, ks))
+		sides := []string{g.query(outer, ks), g.query(outer, g.narrower(ks))}
+		first := g.IntN(2)
+		sql := fmt.Sprintf("(%s) %s (%s)", sides[first], operator, sides[1-first])
 		if operator == "UNION ALL" {
 			return sql
 		}
@@ -71,6 +75,18 @@ func (g *generator) query(outer []column, ks []*kind) string {
 		return g.selectOf(outer, ks, oneGroup)
 	}
 	return g.selectOf(outer, ks, ungrouped)
+}
+
+// narrower returns types that a set operation casts to ks.
+func (g *generator) narrower(ks []*kind) []*kind {
+	from := map[string]string{"int": "small", "big": "int", "numeric": "big", "float": "int", "timestamp": "date"}
+	ks = slices.Clone(ks)
+	for i, k := range ks {
+		if name, ok := from[k.name]; ok && g.chance(25) {
+			ks[i] = kindNamed[name]
+		}
+	}
+	return ks
 }
 
 // settle makes it not matter which of several equal rows a query gives.
@@ -93,6 +109,8 @@ func (g *generator) orderByAll(n int) string {
 func (g *generator) limited(sql string, ks []*kind) string {
 	offset := g.maybe(30, func() string { return " OFFSET " + g.word("few") })
 	if g.chance(25) {
+		// PostgreSQL 15 misplans min and max right under WITH TIES.
+		sql = g.selectSettled(sql, ks)
 		return g.selectSettled(fmt.Sprintf("%s ORDER BY 1 %s FETCH FIRST %s ROWS WITH TIES", sql, g.word("direction"), g.word("few")), ks)
 	}
 	return g.selectSettled(sql+g.orderByAll(len(ks))+" LIMIT "+g.oneOf(g.word("few"), "1", "10", "ALL")+offset, ks)
@@ -146,10 +164,17 @@ const (
 
 func (g *generator) selectOf(outer []column, ks []*kind, groups grouping) string {
 	from := g.from(outer)
+	if g.relations > 0 && g.chance(15) {
+		next := g.item(outer, from.columns)
+		from = relation{sql: from.sql + ", " + next.sql, columns: slices.Concat(from.columns, next.columns)}
+	}
 	s := scope{columns: from.columns, outer: outer, key: from.key}
 	var conditions []string
 	if len(outer) > 0 && g.chance(60) {
 		conditions = append(conditions, g.equality(outer, from.columns))
+	}
+	if len(from.columns) > len(tableColumns)+1 && g.chance(25) {
+		conditions = append(conditions, g.equality(from.columns, from.columns))
 	}
 	for g.chance(45 - 15*len(conditions)) {
 		conditions = append(conditions, g.condition(s))
@@ -164,10 +189,17 @@ func (g *generator) selectOf(outer []column, ks []*kind, groups grouping) string
 		tail += clause + g.maybe(25, func() string { return " HAVING " + g.condition(s) })
 	}
 	s.windows = g.chance(25)
+	if groups == ungrouped && s.key != nil && g.chance(12) {
+		order := g.expr(s, g.kind(), g.IntN(2)) + " " + g.word("direction") + ", " + strings.Join(s.key, ", ")
+		items := joined(ks, func(k *kind) string { return g.expr(s, k, g.IntN(2)) })
+		return "SELECT * FROM " + g.aliased("(SELECT "+items+tail+" ORDER BY "+order+" LIMIT "+g.word("few")+")", ks).sql
+	}
 	withSets := groups != oneGroup && g.chance(6)
 	items := joined(ks, func(k *kind) string {
-		if call, ok := g.setCall(s, k); ok && withSets {
-			return call
+		if withSets {
+			if call, ok := g.setCall(s, k); ok {
+				return call
+			}
 		}
 		return g.expr(s, k, g.IntN(3))
 	})
