@@ -191,6 +191,7 @@ func (g *generator) expand(f form, result *kind, operand func(*kind) string, cla
 }
 
 func (g *generator) filter(s scope) string {
+	s.grouped = nil
 	return g.maybe(20, func() string { return "FILTER (WHERE " + g.expr(s, kindNamed["bool"], 1) + ")" })
 }
 
