@@ -84,8 +84,10 @@ func TestRemovalLeavesNoKey(t *testing.T) {
 	check(tx.Remove(t.Context(), parentOID))
 	check(tx.Remove(t.Context(), childOID))
 	check(tx.Commit())
-	for key := range c.Store().Meta().Diff(empty) {
-		t.Errorf("key %q is left", key)
+	for key := range c.Store().Meta().Scan("") {
+		if _, ok := empty.Get(key); !ok {
+			t.Errorf("key %q is left", key)
+		}
 	}
 }
 
@@ -93,7 +95,7 @@ func TestWrittenNames(t *testing.T) {
 	for text, want := range map[string][]string{
 		"A.b": {"a", "b"}, ` "A.""b" . C `: {`A."b`, "c"}, "": nil, "a.": nil, "a b": nil, `""`: nil, `"a`: nil,
 	} {
-		if got, ok := splitWritten(text); !slices.Equal(got, want) || ok != (want != nil) {
+		if got, ok := SplitWritten(text); !slices.Equal(got, want) || ok != (want != nil) {
 			t.Errorf("%q is read as %q", text, got)
 		}
 	}

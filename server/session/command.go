@@ -167,9 +167,10 @@ func (s *Session) runDiscard(env *env, stmt *pg_query.DiscardStmt) (string, erro
 
 // statementNames holds the statements whose node is not named as they are written.
 var statementNames = map[string]string{
-	"RuleStmt":       "CREATE RULE",
-	"CreateTrigStmt": "CREATE TRIGGER",
-	"CreateEnumStmt": "CREATE TYPE",
+	"CreateTableAsStmt": "CREATE TABLE AS in this place",
+	"RuleStmt":          "CREATE RULE",
+	"CreateTrigStmt":    "CREATE TRIGGER",
+	"CreateEnumStmt":    "CREATE TYPE",
 }
 
 var wordStart = regexp.MustCompile(`\B[A-Z]`)
@@ -180,6 +181,9 @@ func unsupportedStatement(node *pg_query.Node) error {
 	name, ok := statementNames[kind]
 	if !ok {
 		name = strings.ToUpper(wordStart.ReplaceAllString(strings.TrimSuffix(kind, "Stmt"), " $0"))
+	}
+	if drop := node.GetDropStmt(); drop != nil {
+		name += strings.ReplaceAll(strings.TrimPrefix(drop.RemoveType.String(), "OBJECT"), "_", " ")
 	}
 	return pgerror.Unsupported("%s", name)
 }

@@ -1,18 +1,18 @@
 package table
 
 import (
-	"bytes"
 	"iter"
-	"slices"
 	"strings"
+
+	"github.com/RaduBerinde/btreemap"
 
 	"github.com/winnowdb/winnow/storage/table/kv"
 )
 
 // Meta is the metadata keys at one moment. It never changes. Its values are only for reading.
 type Meta struct {
-	// pairs is sorted by key.
-	pairs []pair
+	// tree shares its nodes with other versions, so a change costs the same however many keys there are.
+	tree *btreemap.BTreeMap[string, []byte]
 }
 
 // A nil value is a deletion.
@@ -22,50 +22,26 @@ type pair struct {
 }
 
 func loadMeta(store *kv.Store) (*Meta, error) {
-	m := new(Meta)
+	const degree = 8
+	m := &Meta{tree: btreemap.New[string, []byte](degree, strings.Compare)}
 	return m, store.Scan([]byte{metaSpace}, func(key, value []byte) error {
-		m.pairs = append(m.pairs, pair{string(key), append([]byte{}, value...)})
+		m.tree.ReplaceOrInsert(string(key), append([]byte{}, value...))
 		return nil
 	})
 }
 
-func (m *Meta) search(key string) (int, bool) {
-	return slices.BinarySearchFunc(m.pairs, key, func(p pair, key string) int { return strings.Compare(p.key, key) })
-}
-
 // Get returns the value of a key.
 func (m *Meta) Get(key string) ([]byte, bool) {
-	if at, ok := m.search(key); ok {
-		return m.pairs[at].value, true
-	}
-	return nil, false
+	_, value, ok := m.tree.Get(key)
+	return value, ok
 }
 
 // Scan yields the keys that begin with prefix, in order.
 func (m *Meta) Scan(prefix string) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
-		at, _ := m.search(prefix)
-		for _, p := range m.pairs[at:] {
-			if !strings.HasPrefix(p.key, prefix) || !yield(p.key, p.value) {
+		for key, value := range m.tree.Ascend(btreemap.GE(prefix), btreemap.Max[string]()) {
+			if !strings.HasPrefix(key, prefix) || !yield(key, value) {
 				return
-			}
-		}
-	}
-}
-
-// Diff yields, in order, each key that differs from old, with its value in m or nil if it has none.
-func (m *Meta) Diff(old *Meta) iter.Seq2[string, []byte] {
-	return func(yield func(string, []byte) bool) {
-		now, before := m.pairs, old.pairs
-		for more := true; more && len(now)+len(before) > 0; {
-			switch {
-			case len(now) > 0 && len(before) > 0 && now[0].key == before[0].key:
-				more = bytes.Equal(now[0].value, before[0].value) || yield(now[0].key, now[0].value)
-				now, before = now[1:], before[1:]
-			case len(before) == 0 || len(now) > 0 && now[0].key < before[0].key:
-				more, now = yield(now[0].key, now[0].value), now[1:]
-			default:
-				more, before = yield(before[0].key, nil), before[1:]
 			}
 		}
 	}
@@ -76,22 +52,17 @@ func (m *Meta) with(edits []pair) *Meta {
 	if len(edits) == 0 {
 		return m
 	}
-	edits = slices.Clone(edits)
-	slices.SortStableFunc(edits, func(a, b pair) int { return strings.Compare(a.key, b.key) })
-	pairs, from := make([]pair, 0, len(m.pairs)+len(edits)), 0
-	for i, e := range edits {
-		if i+1 < len(edits) && edits[i+1].key == e.key {
-			continue
-		}
-		at, found := m.search(e.key)
-		if pairs, from = append(pairs, m.pairs[from:at]...), at; found {
-			from++
-		}
-		if e.value != nil {
-			pairs = append(pairs, e)
+	// Clone writes to its receiver, which others may be reading.
+	handle := *m.tree
+	tree := handle.Clone()
+	for _, e := range edits {
+		if e.value == nil {
+			tree.Delete(e.key)
+		} else {
+			tree.ReplaceOrInsert(e.key, e.value)
 		}
 	}
-	return &Meta{pairs: append(pairs, m.pairs[from:]...)}
+	return &Meta{tree: tree}
 }
 
 // Meta returns the latest committed metadata. The pointer stays the same until they change.

@@ -218,7 +218,7 @@ func TestMeta(t *testing.T) {
 	check(inTxn(db, func(other *Txn) error { other.SetMeta("t/b", []byte("2")); return nil }))
 	if m := tx.Meta(); !maps.EqualFunc(maps.Collect(m.Scan("t/")), map[string]string{"t/a": "1", "t/b": "2"},
 		func(a []byte, b string) bool { return string(a) == b }) || m != tx.Meta() {
-		t.Errorf("got %v", m.pairs)
+		t.Errorf("got %v", maps.Collect(m.Scan("")))
 	}
 	check(tx.Commit())
 	before := db.Meta()
@@ -227,8 +227,8 @@ func TestMeta(t *testing.T) {
 		t.Error("a commit of rows changed the metadata")
 	}
 	check(inTxn(db, func(tx *Txn) error { tx.DeleteMeta("t/b"); tx.SetMeta("v", []byte("3")); return nil }))
-	if diff := maps.Collect(db.Meta().Diff(before)); len(diff) != 2 || diff["t/b"] != nil || string(diff["v"]) != "3" {
-		t.Errorf("got the difference %q", diff)
+	if was, is := maps.Collect(before.Scan("")), maps.Collect(db.Meta().Scan("")); was["t/b"] == nil || was["v"] != nil || is["t/b"] != nil || string(is["v"]) != "3" {
+		t.Errorf("the keys were %q and are %q", was, is)
 	}
 	if !errors.Is(tx.Commit(), errEnded) {
 		t.Error("a transaction committed twice")
