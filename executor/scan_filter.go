@@ -42,6 +42,10 @@ func (s *scan) newFilter(cond *scanCond) (f *scanFilter, err error) {
 		ids = append(ids, s.cols[slot])
 		f.guess += float64(2 + 8*b2i(s.r.meta.Column(s.cols[slot]).Type.Layout() == types.LayoutBytes))
 	}
+	if cond.expr.Op == expr.OpIsNotNull {
+		// It seldom removes much, so it starts last.
+		f.guess *= 100
+	}
 	if cond.live == nil {
 		f.filter, err = expr.NewFilter(cond.expr, s.r.scope(ids))
 	} else {

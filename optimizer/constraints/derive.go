@@ -1,6 +1,7 @@
 package constraints
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/winnowdb/winnow/optimizer/plan"
@@ -134,6 +135,11 @@ func (s *Set) addNotNull(id expr.ColID) { s.Add(expr.Predicate(expr.OpIsNotNull,
 // AddProjection adds the definitions of the columns that n computes or renames.
 func (s *Set) AddProjection(n *plan.Project) {
 	s.definitions = slices.Grow(s.definitions, len(n.Cols))
+	if len(n.Cols) > 2*len(s.columns) {
+		columns := make(map[expr.ColID]column, len(s.columns)+len(n.Cols))
+		maps.Copy(columns, s.columns)
+		s.columns = columns
+	}
 	for i, e := range n.Exprs {
 		if e.Op != expr.OpColumn || e.Col != n.Cols[i] {
 			s.Define(n.Cols[i], e)

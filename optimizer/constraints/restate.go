@@ -147,6 +147,10 @@ func (r restater) factsOn(cols []expr.ColID) []Fact {
 	var facts []Fact
 	places := map[term]int{}
 	for _, stated := range r.facts {
+		// A CHECK allows NULL, which other facts may have ruled out.
+		if part, _, ok := r.unwrap(stated.term, isTrue); ok && r.nodes[stated.term].op == expr.OpCoalesce && r.evaluate(part) == isTrue {
+			stated.term = part
+		}
 		f, ok := r.restate(stated)
 		if !ok {
 			continue
@@ -168,10 +172,6 @@ func (r restater) factsOn(cols []expr.ColID) []Fact {
 
 func (r restater) restate(f stored) (Fact, bool) {
 	t, limit := f.term, f.size+maxGrowth
-	// A CHECK allows NULL, which other facts may have ruled out.
-	if part, _, ok := r.unwrap(t, isTrue); ok && r.nodes[t].op == expr.OpCoalesce && r.evaluate(part) == isTrue {
-		t = part
-	}
 	p := r.say(t)
 	if !r.informative(t, p, limit) {
 		weaker := r.weaken(t, limit)

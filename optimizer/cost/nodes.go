@@ -98,6 +98,7 @@ func (e *Estimator) node(n plan.Node) *Relation {
 func (e *Estimator) project(n *plan.Project) *Relation {
 	in := e.Of(n.Input)
 	r := above(in, in.Rows, 0)
+	r.own = make(map[expr.ColID]Column, len(n.Cols))
 	for i, value := range n.Exprs {
 		if value.Op != expr.OpColumn {
 			r.Cost += in.Rows * expressionCost

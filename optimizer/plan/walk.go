@@ -178,6 +178,13 @@ func MapExprs(n Node, f func(*expr.Expr) *expr.Expr) Node {
 
 // VisitExprs calls f on each of n's own expressions.
 func VisitExprs(n Node, f func(*expr.Expr)) {
+	if project, ok := n.(*Project); ok {
+		// A projection may have thousands.
+		for _, e := range project.Exprs {
+			f(e)
+		}
+		return
+	}
 	MapExprs(n, func(e *expr.Expr) *expr.Expr { f(e); return e })
 }
 
@@ -228,6 +235,9 @@ func Rewrite(n Node, f func(Node) Node) Node {
 
 // MapSubqueries returns n with f applied to each expr.OpSubquery in its own expressions, arguments first.
 func MapSubqueries(n Node, f func(*expr.Expr) *expr.Expr) Node {
+	if project, ok := n.(*Project); ok && !slices.ContainsFunc(project.Exprs, (*expr.Expr).HasSubquery) {
+		return n
+	}
 	return MapExprs(n, func(e *expr.Expr) *expr.Expr {
 		if !e.HasSubquery() {
 			return e

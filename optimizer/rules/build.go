@@ -111,13 +111,28 @@ func passesThrough(n *plan.Project, i int) bool {
 
 // definitions returns the columns that n computes or renames.
 func definitions(n *plan.Project) substitution {
-	defs := substitution{}
+	return definitionsOf(n, outputs(n))
+}
+
+// definitionsOf is definitions for only some columns, which matters where a projection has thousands.
+func definitionsOf(n *plan.Project, cols expr.ColSet) substitution {
+	defs := make(substitution, min(cols.Len(), len(n.Cols)))
 	for i, id := range n.Cols {
-		if !passesThrough(n, i) {
+		if cols.Has(id) && !passesThrough(n, i) {
 			defs[id] = n.Exprs[i]
 		}
 	}
 	return defs
+}
+
+// onlyPicks reports whether n computes and renames nothing.
+func onlyPicks(n *plan.Project) bool {
+	for i := range n.Cols {
+		if !passesThrough(n, i) {
+			return false
+		}
+	}
+	return true
 }
 
 // leftDriven returns j with its sides swapped if its right side drives it. j has no keys yet.

@@ -105,7 +105,7 @@ func reorderable(n plan.Node) bool {
 	case *plan.Filter:
 		return reorderable(n.Input) && !volatileHere(n)
 	case *plan.Project:
-		return reorderable(n.Input) && len(definitions(n)) == 0
+		return reorderable(n.Input) && onlyPicks(n)
 	case *plan.Join:
 		if n.Kind == plan.InnerJoin {
 			return !volatileHere(n)

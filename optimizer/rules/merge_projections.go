@@ -27,7 +27,7 @@ func (p *planner) mergeProjections(n plan.Node) plan.Node {
 }
 
 func (p *planner) mergeProject(n *plan.Project) plan.Node {
-	if len(definitions(n)) == 0 {
+	if onlyPicks(n) {
 		return n.Input
 	}
 	below, ok := n.Input.(*plan.Project)
@@ -65,7 +65,7 @@ func (p *planner) clearTheWay(n *plan.Filter) plan.Node {
 			return filter(below.Input, slices.Concat(below.Conds, n.Conds))
 		}
 	case *plan.Project:
-		defs := definitions(below)
+		defs := definitionsOf(below, expr.And(n.Conds...).Columns())
 		if !volatileHere(below) && all(n.Conds, func(c *expr.Expr) bool { return copyable(c) && cheapToInline(c, defs) }) {
 			p.fire(pushFilters)
 			return plan.WithInputs(below, p.clearTheWay(&plan.Filter{Input: below.Input, Conds: substituteAll(n.Conds, defs)}))

@@ -143,7 +143,7 @@ func trace(n plan.Node, value *expr.Expr, fragile bool) []target {
 			return []target{{n, value}}
 		}
 	case *plan.Project:
-		if defs := definitions(n); cheapToInline(value, defs) {
+		if defs := definitionsOf(n, value.Columns()); cheapToInline(value, defs) {
 			return trace(n.Input, value.Substitute(defs), fragileBelow)
 		}
 	case *plan.Filter, *plan.Sort, *plan.ProjectSet, *plan.Apply:

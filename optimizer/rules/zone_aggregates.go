@@ -12,7 +12,7 @@ func (p *planner) aggregateZones(n plan.Node) plan.Node {
 		return n
 	}
 	input := a.Input
-	if project, ok := input.(*plan.Project); ok && len(definitions(project)) == 0 {
+	if project, ok := input.(*plan.Project); ok && onlyPicks(project) {
 		input = project.Input
 	}
 	scan, ok := input.(*plan.Scan)
