@@ -135,4 +135,3 @@ func editExpr(text *string, change func(*pg.Node) bool) error {
 	*text, err = exprText(node)
 	return err
 }
-
