@@ -31,6 +31,7 @@ var suites = []suite{
 	{"topn", "ORDER BY ... LIMIT with its rules on and off, beside DuckDB", topNSuite},
 	{"filters", "joins with runtime filters and predicate transfer on and off", runtimeFiltersSuite},
 	{"constraints", "planning time with many aliases beside DuckDB's, and row groups that a carried filter skips", constraintsSuite},
+	{"steering", "recurring queries with the default rules and with those that tuning learns", steeringSuite},
 	{"limits", "spilling under a memory limit, the gain from threads, and lookups beside a long scan", limitsSuite},
 }
 

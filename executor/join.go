@@ -173,7 +173,7 @@ func (j *join) build() (err error) {
 	keys, nullSafe := columnsAt(&j.right.Batch, j.keyAt), make([]bool, len(j.keyAt))
 	var bitmap *filters.Bitmap
 	for i, key := range j.keys {
-		if nullSafe[i] = key.NullSafe; key.Live == 0 || j.depth > 0 {
+		if nullSafe[i] = key.NullSafe; key.Live == 0 || j.depth > 0 || j.r.Unfiltered {
 			continue
 		}
 		if key.BoundsOnly {

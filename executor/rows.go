@@ -32,6 +32,8 @@ type Options struct {
 	Inputs map[int]*vector.Batch
 	// Profile asks for Rows.Profile.
 	Profile bool
+	// Unfiltered keeps joins from publishing runtime filters, so that the profile has all of each node's rows.
+	Unfiltered bool
 }
 
 // Rows is a running statement. One goroutine uses it. No work goes on
@@ -102,6 +104,9 @@ func (r *Rows) Close() {
 }
 
 var errClosed = pgerror.New(pgerror.ObjectNotInPrerequisiteState, "the statement is closed")
+
+// BytesRead returns the stored bytes that scans have fetched, after Close.
+func (r *Rows) BytesRead() int64 { return r.run.bytesRead.Load() }
 
 // Profile returns the work done, after Close.
 func (r *Rows) Profile() plan.Profile {

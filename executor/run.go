@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"sync"
+	"sync/atomic"
 
 	"github.com/winnowdb/winnow/filters"
 	"github.com/winnowdb/winnow/optimizer/plan"
@@ -16,9 +17,10 @@ import (
 // statement is what all the runs of one statement share.
 type statement struct {
 	Options
-	ctx      context.Context
-	meta     *plan.Metadata
-	profiler *profiler
+	ctx       context.Context
+	meta      *plan.Metadata
+	profiler  *profiler
+	bytesRead atomic.Int64
 }
 
 // run is one execution of a plan: the statement's, or that of a subquery or a lateral

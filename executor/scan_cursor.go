@@ -180,6 +180,7 @@ func (c *scanCursor) close() {
 			}
 		}
 	})
+	c.r.bytesRead.Add(c.reader.BytesRead())
 	c.reader.Close()
 	c.held.release()
 }

@@ -20,6 +20,8 @@ type Options struct {
 	Steps         []Step
 	PlanningTime  time.Duration
 	ExecutionTime time.Duration
+	// Steering is nil unless the plan was steered.
+	Steering *Steering
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

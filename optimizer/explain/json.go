@@ -18,6 +18,9 @@ func JSON(r *optimizer.Result, opts Options) (string, error) {
 		{"Rule Signature", list(r.Signature.Names())},
 		{"Planning Time", decimal(milliseconds(opts.PlanningTime))},
 	}
+	if opts.Steering != nil {
+		top = append(top, property{"Steered", opts.Steering.properties(r, opts)})
+	}
 	if opts.Profile != nil {
 		top = append(top, property{"Execution Time", decimal(milliseconds(opts.ExecutionTime))})
 	}

@@ -14,6 +14,9 @@ import (
 func Text(r *optimizer.Result, opts Options) []string {
 	w := textWriter{result: r, opts: opts}
 	w.item(describeAll(r, opts), "", "")
+	if opts.Steering != nil {
+		w.lines = append(w.lines, opts.Steering.lines(r, opts)...)
+	}
 	if opts.Verbose {
 		w.lines = append(w.lines, "Rule Signature: "+strings.Join(r.Signature.Names(), ", "))
 	}

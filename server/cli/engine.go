@@ -56,6 +56,7 @@ func (f *engineFlags) with(paths []string, log *slog.Logger, work func(*session.
 	defer func() { err = errors.Join(err, tables.Close()) }()
 	defer tuneCollector(limit)()
 	engine := session.NewEngine(session.Config{Catalog: tables, Budget: memory.NewBudget(limit), SpillDir: f.data, Log: log})
+	defer func() { err = errors.Join(err, engine.Close()) }()
 	return profiled(f.cpuProfile, func() error { return work(engine) })
 }
 

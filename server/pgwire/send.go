@@ -145,6 +145,8 @@ func (s *sender) sendError(severity string, e *pgerror.Error, text string) {
 
 func (s *sender) sendNotice(severity string, e *pgerror.Error) {
 	s.send((*pgproto3.NoticeResponse)(errorResponse(severity, e)))
+	// It may report the progress of a long statement.
+	_ = s.flush()
 }
 
 func errorResponse(severity string, e *pgerror.Error) *pgproto3.ErrorResponse {

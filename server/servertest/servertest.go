@@ -65,21 +65,22 @@ func Start(options Options) (*Server, error) {
 		cancel:  cancel,
 		stopped: make(chan struct{}),
 	}
-	server := pgwire.NewServer(session.NewEngine(session.Config{
+	engine := session.NewEngine(session.Config{
 		Catalog:        tables,
 		Budget:         s.Budget,
 		Log:            options.Log,
 		BatchRows:      options.BatchRows,
 		SpillBytes:     options.SpillBytes,
 		FullParserOnly: options.FullParserOnly,
-	}), options.Log)
+	})
+	server := pgwire.NewServer(engine, options.Log)
 	if options.Adjust != nil {
 		options.Adjust(server)
 	}
 	go func() {
 		defer close(s.stopped)
 		server.Serve(ctx, listener)
-		if err := tables.Close(); err != nil {
+		if err := errors.Join(engine.Close(), tables.Close()); err != nil {
 			options.Log.Error("could not close the data directory", "error", err)
 		}
 	}()

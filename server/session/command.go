@@ -58,6 +58,7 @@ func (s *Session) analyze(ctx context.Context, stmt statement, params parameters
 		return nil, err
 	}
 	analysis := s.newEnv(ctx)
+	analysis.source = stmt.Statement
 	cmd, err := s.analyzeNode(analysis, stmt.Node, params)
 	switch {
 	case err == nil:
@@ -96,6 +97,8 @@ func (s *Session) analyzeNode(analysis *env, node *pg_query.Node, params paramet
 		return s.analyzeExplain(analysis, n.ExplainStmt, params)
 	case *pg_query.Node_DeclareCursorStmt:
 		return s.analyzeDeclare(analysis, n.DeclareCursorStmt, params)
+	case *pg_query.Node_CallStmt:
+		return s.analyzeCall(analysis, n.CallStmt.Funccall, params)
 	case *pg_query.Node_FetchStmt:
 		return s.analyzeFetch(n.FetchStmt), nil
 	case *pg_query.Node_ExecuteStmt:

@@ -16,6 +16,7 @@ import (
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/catalog/pgcatalog"
 	"github.com/winnowdb/winnow/executor/modify"
+	"github.com/winnowdb/winnow/optimizer/steering"
 	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/sql/pgerror"
 )
@@ -46,6 +47,8 @@ type Engine struct {
 	lastPID  atomic.Uint32
 	users    databaseUsers
 	sessions roster
+	advisor  *steering.Advisor
+	load     load
 }
 
 // NewEngine returns an engine, and adds its views to the catalog.
@@ -55,6 +58,8 @@ func NewEngine(config Config) *Engine {
 	config.Catalog.SetIndexCompiler(modify.CompileIndex)
 	e := &Engine{config: config}
 	e.registerActivity()
+	e.advisor = steering.New(steeringNote{config.Catalog.Store()}, config.Log)
+	e.registerSteering()
 	return e
 }
 

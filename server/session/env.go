@@ -10,6 +10,7 @@ import (
 	"github.com/winnowdb/winnow/catalog/pgcatalog"
 	"github.com/winnowdb/winnow/optimizer/binder"
 	"github.com/winnowdb/winnow/sql/function"
+	"github.com/winnowdb/winnow/sql/parser"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/storage/table"
@@ -22,6 +23,8 @@ type env struct {
 	ctx     context.Context
 	style   *types.Style
 	started time.Time
+	// source is the statement that is being analyzed, if one is.
+	source parser.Statement
 	// statement is made at its first use: see Statement.
 	statement *catalog.Statement
 }

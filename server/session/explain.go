@@ -81,11 +81,14 @@ func (s *Session) explain(env *env, bound *plan.Query, args []types.Value, reque
 // explainQuery plans a query, and under ANALYZE runs it.
 func (s *Session) explainQuery(env *env, bound *plan.Query, args []types.Value, request *explainRequest) (*optimizer.Result, error) {
 	began := time.Now()
-	optimized, err := s.optimize(env, bound, args)
+	optimized, choice, err := s.planToExplain(env, bound, args)
 	if err != nil {
 		return nil, err
 	}
 	request.PlanningTime += time.Since(began)
+	if request.Steering, err = s.describeSteering(env, bound, args, choice); err != nil {
+		return nil, err
+	}
 	if request.analyze {
 		began = time.Now()
 		if request.Profile, err = s.profile(env, optimized.Query, args); err != nil {

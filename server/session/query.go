@@ -27,6 +27,9 @@ func (s *Session) analyzeQuery(analysis *env, node *pg_query.Node, params parame
 	}
 	cmd := s.queryCommand(bound)
 	cmd.reusable.catalog = analysis.Statement().Snapshot()
+	if cmd.reusable.source.Node = node; node == analysis.source.Node {
+		cmd.reusable.source = analysis.source
+	}
 	return cmd, nil
 }
 
@@ -40,6 +43,9 @@ func (s *Session) queryCommand(bound *plan.Query) *command {
 		physical := s.planner(env, r, args)
 		if len(bound.Steps) > 0 {
 			return s.startWithSteps(env, bound, args, physical)
+		}
+		if rows, err := s.startSteered(env, r, args); rows != nil || err != nil {
+			return outcome{rows: rows, tag: "SELECT", counted: true}, err
 		}
 		query, err := physical(bound)
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/optimizer"
 	"github.com/winnowdb/winnow/optimizer/plan"
+	"github.com/winnowdb/winnow/sql/parser"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/storage/table"
 )
@@ -16,6 +17,8 @@ type reusable struct {
 	bound    *plan.Query
 	catalog  catalog.Snapshot
 	settings *values
+	// source is the query as written, for steering to run again. It is empty for one within another kind of statement.
+	source parser.Statement
 
 	// The rest is worked out at the first reuse.
 	examined, usable bool
@@ -81,19 +84,8 @@ func (s *Session) renew(ctx context.Context, cmd *command) (bool, error) {
 func (s *Session) planner(env *env, r *reusable, args []types.Value) planFunc {
 	var custom map[*plan.Query]*plan.Query
 	return func(q *plan.Query) (*plan.Query, error) {
-		generic, tried := r.generic[q]
-		if r.usable && !tried {
-			optimized, err := optimizer.Optimize(env.ctx, q, optimizer.Options{Env: env, Config: r.settings.rules.Reusable()})
-			if err != nil {
-				return nil, err
-			}
-			if suitsAnyParameters(optimized.Query) {
-				generic = optimized.Query
-			}
-			r.generic[q] = generic
-		}
-		if generic != nil {
-			return generic, nil
+		if generic, err := r.genericPlan(env, q); generic != nil || err != nil {
+			return generic, err
 		}
 		if custom[q] == nil {
 			optimized, err := s.optimize(env, q, args)
@@ -107,6 +99,22 @@ func (s *Session) planner(env *env, r *reusable, args []types.Value) planFunc {
 		}
 		return custom[q], nil
 	}
+}
+
+// genericPlan returns the plan of q that serves for any parameters, or nil if there is none.
+func (r *reusable) genericPlan(env *env, q *plan.Query) (*plan.Query, error) {
+	generic, tried := r.generic[q]
+	if r.usable && !tried {
+		optimized, err := optimizer.Optimize(env.ctx, q, optimizer.Options{Env: env, Config: r.settings.rules.Reusable()})
+		if err != nil {
+			return nil, err
+		}
+		if suitsAnyParameters(optimized.Query) {
+			generic = optimized.Query
+		}
+		r.generic[q] = generic
+	}
+	return generic, nil
 }
 
 // suitsAnyParameters reports whether a plan reads at most one row of each table, so that no other could be better.

@@ -146,3 +146,8 @@ func (db *DB) Note(key string) ([]byte, error) { return db.kv.Get(namedKey(noteS
 func (db *DB) SetNote(key string, value []byte) error {
 	return db.kv.Set(namedKey(noteSpace, key), value, false)
 }
+
+// SyncNote is SetNote for a change that a crash must not lose.
+func (db *DB) SyncNote(key string, value []byte) error {
+	return db.kv.Set(namedKey(noteSpace, key), value, true)
+}
