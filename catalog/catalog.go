@@ -15,6 +15,7 @@ import (
 	"github.com/winnowdb/winnow/storage/csv"
 	"github.com/winnowdb/winnow/storage/files"
 	"github.com/winnowdb/winnow/storage/parquet"
+	"github.com/winnowdb/winnow/storage/s3"
 	"github.com/winnowdb/winnow/storage/table"
 )
 
@@ -31,10 +32,12 @@ type Options struct {
 	// Paths may be read, and appear as tables: a file under its name without the extension,
 	// and a folder as a table for each Parquet file and each subfolder of Parquet files in it.
 	Paths []string
-	// AllowPaths are folders that SQL may read and write.
+	// AllowPaths are folders and bucket prefixes that SQL may read and write.
 	AllowPaths []string
 	// AllowAny lets SQL use every path.
 	AllowAny bool
+	// Objects says how s3:// paths are reached.
+	Objects s3.Options
 }
 
 // Catalog is an open data directory, and the files beside it. It is safe for concurrent use.
@@ -57,13 +60,14 @@ func Open(options Options) (*Catalog, error) {
 	if options.AllowAny {
 		local = files.Anywhere()
 	}
+	system := files.Mix(local, s3.New(options.Objects))
 	for i, path := range slices.Concat(options.Paths, options.AllowPaths) {
-		if err := local.Allow(path, i >= len(options.Paths)); err != nil {
+		if err := system.Allow(context.Background(), path, i >= len(options.Paths)); err != nil {
 			return nil, err
 		}
 	}
 	c := &Catalog{
-		files: local, parquet: parquet.NewStore(local), csv: csv.NewStore(local), paths: slices.Clone(options.Paths),
+		files: system, parquet: parquet.NewStore(system), csv: csv.NewStore(system), paths: slices.Clone(options.Paths),
 		builtin: newBuiltins(),
 	}
 	if err := c.checkPaths(context.Background()); err != nil {

@@ -16,9 +16,10 @@ type fileTable struct{ name, path string }
 
 // fileTables looks through the paths, anew each time so that files may come and go, for tables with wanted names.
 func (c *Catalog) fileTables(ctx context.Context, wanted func(name string) bool) ([]fileTable, error) {
+	ctx = files.Remembering(ctx)
 	var tables []fileTable
 	add := func(path string, e files.Entry) {
-		name, path := tableName(e), filepath.Clean(path)
+		name, path := tableName(e), files.Clean(path)
 		t := fileTable{name, path}
 		if wanted(name) && !slices.Contains(tables, t) && (!e.Dir || c.parquet.Holds(ctx, path)) {
 			tables = append(tables, t)

@@ -34,6 +34,9 @@ func (r *run) limit(n *plan.Limit, cols []expr.ColID) (flow, error) {
 	if err != nil || count == 0 {
 		return emptyFlow, err
 	}
+	if count < math.MaxInt64 {
+		r.noteLimit(n.Input)
+	}
 	input := slices.Concat(cols, n.Ties)
 	in := r.inOrder(r.open(n.Input, input), 1)
 	var out taker

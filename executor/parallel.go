@@ -16,7 +16,9 @@ var pool = make(chan struct{}, runtime.GOMAXPROCS(0))
 // crew shares numbered tasks among workers.
 type crew struct {
 	tasks int
-	next  atomic.Int64
+	// unpooled workers take no slots, because they may wait for the network.
+	unpooled bool
+	next     atomic.Int64
 	// done is closed when no more tasks are to be started.
 	done    chan struct{}
 	stopped atomic.Bool
@@ -58,6 +60,10 @@ func guard(f func() error) (err error) {
 // goroutine is worker 0 and needs no slot, so a statement always makes progress, however busy the pool is.
 func (c *crew) run(workers int, work func(worker, task int) error) error {
 	c.done = make(chan struct{})
+	pool := pool
+	if c.unpooled {
+		pool = make(chan struct{}, workers)
+	}
 	var helpers sync.WaitGroup
 	for worker := 1; worker < min(workers, c.tasks); worker++ {
 		helpers.Go(func() {
@@ -78,10 +84,15 @@ func (c *crew) run(workers int, work func(worker, task int) error) error {
 	return c.err
 }
 
+func (s *statement) newCrew(tasks int) *crew { return &crew{tasks: tasks, unpooled: s.remote.Load()} }
+
 // parallel does the tasks on the run's workers.
 func (r *run) parallel(tasks int, work func(worker, task int) error) error {
-	c := crew{tasks: tasks}
-	return c.run(r.threads, func(worker, task int) error {
+	return r.parallelOn(r.threads, tasks, work)
+}
+
+func (r *run) parallelOn(workers, tasks int, work func(worker, task int) error) error {
+	return r.newCrew(tasks).run(workers, func(worker, task int) error {
 		if err := r.check(); err != nil {
 			return err
 		}
@@ -110,7 +121,7 @@ func (r *run) drain(f flow, absorb sink) error {
 func (r *run) drainStage(s *stage, first int, absorb sink) error {
 	cursors := make([]cursor, min(r.threads, s.tasks))
 	defer closeAll(cursors)
-	c := &crew{tasks: s.tasks}
+	c := r.newCrew(s.tasks)
 	return c.run(r.threads, func(worker, task int) error {
 		in, err := cursorAt(s, &cursors[worker], task)
 		for err == nil && !c.stopped.Load() {

@@ -21,6 +21,9 @@ type statement struct {
 	meta      *plan.Metadata
 	profiler  *profiler
 	bytesRead atomic.Int64
+	// remote says that a scan has met remote data, and limited holds each *plan.Scan that a limit may cut short.
+	remote  atomic.Bool
+	limited sync.Map
 }
 
 // run is one execution of a plan: the statement's, or that of a subquery or a lateral

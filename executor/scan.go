@@ -78,6 +78,9 @@ func (s *scan) read(units []storage.Unit) flow {
 	if s.node.Top > 0 {
 		s.proveBound(units)
 	}
+	if slices.ContainsFunc(units, storage.IsRemote) {
+		return s.readRemote(units)
+	}
 	for _, unit := range units {
 		for start := 0; start < unit.Rows(); start += maxTaskRows {
 			s.tasks = append(s.tasks, scanTask{unit, start, min(start+maxTaskRows, unit.Rows())})
@@ -148,7 +151,12 @@ func (s *scan) listUnits() ([]storage.Unit, error) {
 		return nil, err
 	}
 	units := make([][]storage.Unit, len(parts))
-	err = s.r.parallel(len(parts), func(_, i int) (err error) {
+	workers := s.r.threads
+	if slices.ContainsFunc(parts, storage.IsRemote) {
+		workers = fetchAheadUnits
+		s.r.remote.Store(true)
+	}
+	err = s.r.parallelOn(workers, len(parts), func(_, i int) (err error) {
 		zones := s.zones(parts[i].Zone)
 		for c := range s.conds {
 			if s.test(&s.conds[c], zones) == filters.CannotMatch {

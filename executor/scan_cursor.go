@@ -25,9 +25,13 @@ type scanCursor struct {
 
 	out                 vector.Batch
 	unitsRead, rowsRead int64
+	// bytesRead is that of the readers before this one.
+	bytesRead int64
+	// beforeOutput, unless nil, is called when rows have passed the filters.
+	beforeOutput func() error
 }
 
-type span struct{ start, end int }
+type span = storage.Range
 
 // scanSlot is one column within the range being read.
 type scanSlot struct {
@@ -39,7 +43,9 @@ type scanSlot struct {
 	buffers [2]vector.Vector
 }
 
-func (s *scan) newCursor() (cursor, error) {
+func (s *scan) newCursor() (cursor, error) { return s.newScanCursor() }
+
+func (s *scan) newScanCursor() (*scanCursor, error) {
 	c := &scanCursor{scan: s, held: s.r.hold(), slots: make([]scanSlot, len(s.cols))}
 	c.out.Cols = make([]*vector.Vector, len(s.output))
 	for i := range s.conds {
@@ -82,8 +88,8 @@ func (c *scanCursor) next() (*vector.Batch, error) {
 			return nil, err
 		}
 		s := &c.spans[0]
-		c.start, c.n = s.start, min(s.end-s.start, c.r.BatchRows)
-		if s.start += c.n; s.start == s.end {
+		c.start, c.n = s.Start, min(s.End-s.Start, c.r.BatchRows)
+		if s.Start += c.n; s.Start == s.End {
 			c.spans = c.spans[1:]
 		}
 		if err := c.filterRange(); err != nil {
@@ -157,6 +163,11 @@ func (c *scanCursor) column(slot int) (_ *vector.Vector, err error) {
 
 // outputRange keeps only strings dictionary-coded: other values are no larger than what a code saves.
 func (c *scanCursor) outputRange() (*vector.Batch, error) {
+	if c.beforeOutput != nil {
+		if err := c.beforeOutput(); err != nil {
+			return nil, err
+		}
+	}
 	c.out.Len = c.count
 	for i, slot := range c.output {
 		v, err := c.column(slot)
@@ -173,7 +184,7 @@ func (c *scanCursor) outputRange() (*vector.Batch, error) {
 
 func (c *scanCursor) close() {
 	c.record(func(a *plan.Actual) {
-		a.UnitsRead, a.RowsRead, a.BytesRead = a.UnitsRead+c.unitsRead, a.RowsRead+c.rowsRead, a.BytesRead+c.reader.BytesRead()
+		a.UnitsRead, a.RowsRead, a.BytesRead = a.UnitsRead+c.unitsRead, a.RowsRead+c.rowsRead, a.BytesRead+c.bytesRead+c.reader.BytesRead()
 		for _, f := range c.filters {
 			if f.live != nil {
 				f.report(&a.Live[f.target], c.r.Env.Style())

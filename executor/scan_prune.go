@@ -33,13 +33,10 @@ func (c *scanCursor) prune(t scanTask) ([]span, error) {
 	if err := c.reader.Open(c.r.ctx, t.unit); err != nil {
 		return nil, err
 	}
-	spans := []span{{t.start, t.end}}
+	spans := []span{{Start: t.start, End: t.end}}
 	for _, f := range c.active {
-		if len(f.slots) != 1 || c.sources[f.slots[0]] == storage.RowID || f.live == nil && !c.node.Prune {
-			continue
-		}
 		var err error
-		if spans, err = c.pruneWithin(f, spans); len(spans) == 0 || err != nil {
+		if spans, err = c.pruneWithin(c.reader, f.scanCond, spans); len(spans) == 0 || err != nil {
 			f.unitsRemoved += int64(b2i(t.start == 0))
 			return nil, err
 		}
@@ -47,34 +44,37 @@ func (c *scanCursor) prune(t scanTask) ([]span, error) {
 	return spans, nil
 }
 
-// pruneWithin narrows spans by the open unit's Bloom filter and pages, for a filter on one column.
-func (c *scanCursor) pruneWithin(f *scanFilter, spans []span) ([]span, error) {
+// pruneWithin narrows spans by the open unit's Bloom filter and pages, if a filter is on one column.
+func (s *scan) pruneWithin(reader storage.Reader, f *scanCond, spans []span) ([]span, error) {
+	if len(f.slots) != 1 || s.sources[f.slots[0]] == storage.RowID || f.live == nil && !s.node.Prune {
+		return spans, nil
+	}
 	slot := f.slots[0]
 	if values := f.required(); values != nil {
-		if may, err := c.reader.MayContain(slot, values); !may || err != nil {
+		if may, err := reader.MayContain(slot, values); !may || err != nil {
 			return nil, err
 		}
 	}
-	pages, err := c.reader.Pages(slot)
+	pages, err := reader.Pages(slot)
 	if len(pages) < 2 || err != nil {
 		return spans, err
 	}
 	var kept []span
 	for _, page := range pages {
-		zones := filters.Zones{Env: c.r.Env, Of: func(expr.ColID) filters.Zone { return page.Zone }}
+		zones := filters.Zones{Env: s.r.Env, Of: func(expr.ColID) filters.Zone { return page.Zone }}
 		switch last := len(kept) - 1; {
-		case c.test(f.scanCond, zones) == filters.CannotMatch:
-		case last >= 0 && kept[last].end == page.Start:
-			kept[last].end = page.End
+		case s.test(f, zones) == filters.CannotMatch:
+		case last >= 0 && kept[last].End == page.Start:
+			kept[last].End = page.End
 		default:
-			kept = append(kept, span{page.Start, page.End})
+			kept = append(kept, span{Start: page.Start, End: page.End})
 		}
 	}
 	return intersectSpans(spans, kept), nil
 }
 
 // required returns the few values of which the filter's column must have one, if there are such.
-func (f *scanFilter) required() []types.Value {
+func (f *scanCond) required() []types.Value {
 	if keys, ok := f.live.(*filters.Keys); ok && f.expr.Op == expr.OpColumn {
 		return keys.List()
 	}
@@ -91,10 +91,10 @@ func (f *scanFilter) required() []types.Value {
 func intersectSpans(a, b []span) []span {
 	var both []span
 	for len(a) > 0 && len(b) > 0 {
-		if s := (span{max(a[0].start, b[0].start), min(a[0].end, b[0].end)}); s.start < s.end {
+		if s := (span{Start: max(a[0].Start, b[0].Start), End: min(a[0].End, b[0].End)}); s.Start < s.End {
 			both = append(both, s)
 		}
-		if a[0].end < b[0].end {
+		if a[0].End < b[0].End {
 			a = a[1:]
 		} else {
 			b = b[1:]

@@ -96,7 +96,7 @@ func (s *stream) round() error {
 	}
 	queue := make([]readAhead, tasks)
 	var copied atomic.Int64
-	c := &crew{tasks: tasks}
+	c := s.r.newCrew(tasks)
 	err := c.run(s.r.threads, func(worker, task int) error {
 		slot := &queue[task]
 		slot.rest, slot.err = cursorAt(s.stage, &s.cursors[worker], first+task)

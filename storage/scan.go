@@ -73,6 +73,30 @@ type Reader interface {
 	Close()
 }
 
+// Remote is a Part or a Unit that may lie across a network, where each read is a round trip.
+type Remote interface {
+	Remote() bool
+}
+
+// IsRemote reports whether a Part or a Unit lies across a network. The readers of such a unit are Fetchers.
+func IsRemote[T any](partOrUnit T) bool {
+	r, ok := any(partOrUnit).(Remote)
+	return ok && r.Remote()
+}
+
+// Fetcher is a Reader that can load stored bytes before they are asked for.
+type Fetcher interface {
+	Reader
+	// FetchSize returns about the most bytes that Fetch would hold for a unit's slots.
+	FetchSize(unit Unit, slots []int) int64
+	// Fetch loads, all at once, what Read needs for some slots and ascending ranges of the open unit.
+	// That is kept until another unit is opened.
+	Fetch(slots []int, ranges []Range) error
+}
+
+// Range is the rows from Start up to End.
+type Range struct{ Start, End int }
+
 // Page is the zone of the rows from Start up to End.
 type Page struct {
 	Start, End int

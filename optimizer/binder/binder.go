@@ -18,6 +18,7 @@ import (
 	"github.com/winnowdb/winnow/sql/function"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/storage/files"
 )
 
 // Catalog finds the relations that a statement names.
@@ -110,7 +111,7 @@ type binder struct {
 
 func newBinder(ctx context.Context, opts Options) *binder {
 	b := &binder{
-		ctx: ctx, opts: opts, meta: &plan.Metadata{},
+		ctx: files.Remembering(ctx), opts: opts, meta: &plan.Metadata{},
 		params:      slices.Clone(opts.ParamTypes),
 		openParams:  map[*expr.Expr]int32{},
 		owners:      map[expr.ColID]*level{},

@@ -11,6 +11,7 @@ import (
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/server/session"
 	"github.com/winnowdb/winnow/sql/memory"
+	"github.com/winnowdb/winnow/storage/s3"
 	"github.com/winnowdb/winnow/storage/table"
 )
 
@@ -23,6 +24,7 @@ type engineFlags struct {
 	allowPaths  []string
 	memoryLimit byteSize
 	cpuProfile  string
+	objects     s3.Options
 	// allowAny lets SQL use every path if no --allow-path is given.
 	allowAny bool
 }
@@ -30,7 +32,8 @@ type engineFlags struct {
 func (f *engineFlags) declare(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.data, "data", f.data, "`DIR` of the stored tables and the catalog, created if missing")
-	flags.StringArrayVar(&f.allowPaths, "allow-path", nil, "a `DIR` that SQL may read and write; repeatable")
+	flags.StringArrayVar(&f.allowPaths, "allow-path", nil, "a `DIR` or s3:// prefix that SQL may read and write; repeatable")
+	flags.BoolVar(&f.objects.Metadata, "s3-metadata-credentials", false, "let S3 credentials come from instance or container metadata")
 	flags.Var(&f.memoryLimit, "memory-limit", "`SIZE` for caches and queries, as in 256MB or 4GB (default half the machine's or the container's)")
 	flags.StringVar(&f.cpuProfile, "cpu-profile", "", "write a CPU profile of the whole run to `FILE`")
 	flags.Lookup("cpu-profile").Hidden = true
@@ -48,6 +51,7 @@ func (f *engineFlags) with(paths []string, log *slog.Logger, work func(*session.
 		Storage:    table.Options{Dir: f.data, CacheBytes: limit / cacheShare, Logger: log},
 		Paths:      paths,
 		AllowPaths: f.allowPaths,
+		Objects:    f.objects,
 		AllowAny:   f.allowAny && len(f.allowPaths) == 0,
 	})
 	if err != nil {

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"context"
 	"io"
 	"slices"
 
@@ -59,7 +58,7 @@ func (s *Session) copyFrom(env *env, r copyRequest, bound *plan.Query) (int64, e
 			return 0, err
 		}
 		defer file.Close()
-		input.Reader = &fileReader{ctx: env.ctx, file: file}
+		input.Reader = files.Whole(env.ctx, file)
 	} else if input.Reader, err = s.login.Copy.Receive(env.ctx, r.format.Binary, len(target.Columns)); err != nil {
 		return 0, err
 	}
@@ -80,24 +79,4 @@ func streamTarget(env *env, bound *plan.Query) copyformat.Target {
 		}
 	}
 	return target
-}
-
-// fileReader reads a file from its start.
-type fileReader struct {
-	ctx    context.Context
-	file   files.File
-	offset int64
-}
-
-func (r *fileReader) Read(p []byte) (int, error) {
-	left := r.file.Info().Size - r.offset
-	if left == 0 {
-		return 0, io.EOF
-	}
-	p = p[:min(int64(len(p)), left)]
-	if err := r.file.ReadAt(r.ctx, p, r.offset); err != nil {
-		return 0, err
-	}
-	r.offset += int64(len(p))
-	return len(p), nil
 }

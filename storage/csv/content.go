@@ -39,7 +39,8 @@ func (f *file) examine(ctx context.Context, in files.File, unitBytes int) error 
 	}
 	head, _ := raw.Peek(4) // A short file is fine, and a failure comes again.
 	charset, certain := f.detectEncoding(head)
-	if compressed || charset != nil {
+	// An object is fetched once, since the survey and each scan would otherwise pay a round trip for every unit.
+	if compressed || charset != nil || in.Info().Remote() {
 		if f.decoded, err = decode(raw, charset); err != nil {
 			return err
 		}
@@ -49,10 +50,10 @@ func (f *file) examine(ctx context.Context, in files.File, unitBytes int) error 
 	if at := new(fault); certain || !errors.As(err, &at) || at.err != errNotUTF8 {
 		return err
 	}
-	if damaged, readErr := mostlyUTF8(stream(ctx, text, 0, text.Info().Size)); damaged || readErr != nil {
+	if damaged, readErr := mostlyUTF8(files.Section(ctx, text, 0, text.Info().Size)); damaged || readErr != nil {
 		return err
 	}
-	if f.decoded, err = decode(stream(ctx, text, 0, text.Info().Size), charmap.Windows1252); err != nil {
+	if f.decoded, err = decode(files.Section(ctx, text, 0, text.Info().Size), charmap.Windows1252); err != nil {
 		return err
 	}
 	return f.survey(ctx, f.decoded, unitBytes)
@@ -96,7 +97,7 @@ func (f *file) lineAt(ctx context.Context, offset int64) (line int64, err error)
 }
 
 func unpack(ctx context.Context, in files.File) (r *bufio.Reader, compressed bool, err error) {
-	r = bufio.NewReader(stream(ctx, in, 0, in.Info().Size))
+	r = bufio.NewReader(files.Whole(ctx, in))
 	if head, _ := r.Peek(len(gzipMark)); string(head) != gzipMark {
 		return r, false, nil
 	}
@@ -139,29 +140,6 @@ func mostlyUTF8(r io.Reader) (bool, error) {
 			invalid++
 		}
 	}
-}
-
-// rangeReader reads a range of a file from start to end.
-type rangeReader struct {
-	ctx     context.Context
-	in      files.File
-	at, end int64
-}
-
-func stream(ctx context.Context, in files.File, start, end int64) io.Reader {
-	return &rangeReader{ctx, in, start, end}
-}
-
-func (r *rangeReader) Read(p []byte) (int, error) {
-	if r.at >= r.end {
-		return 0, io.EOF
-	}
-	p = p[:min(int64(len(p)), r.end-r.at)]
-	if err := r.in.ReadAt(r.ctx, p, r.at); err != nil {
-		return 0, err
-	}
-	r.at += int64(len(p))
-	return len(p), nil
 }
 
 // spool is a files.File of decoded text, which can be read in parallel as its source cannot. A long one

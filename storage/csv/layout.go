@@ -106,7 +106,7 @@ func (f *file) skipPreamble(ctx context.Context, text files.File) ([]byte, error
 	if skip <= 0 {
 		return sample, nil
 	}
-	for lines := bufio.NewReader(stream(ctx, text, f.start, text.Info().Size)); skip > 0 && err != io.EOF; {
+	for lines := bufio.NewReader(files.Section(ctx, text, f.start, text.Info().Size)); skip > 0 && err != io.EOF; {
 		var line []byte
 		switch line, err = lines.ReadSlice(f.dialect.End); err {
 		case nil:

@@ -70,6 +70,7 @@ func (s *Store) Open(ctx context.Context, patterns []string, given map[string]st
 	if err != nil {
 		return nil, err
 	}
+	ctx = files.Remembering(ctx)
 	paths, err := s.expand(ctx, patterns)
 	if err != nil {
 		return nil, err

@@ -40,7 +40,7 @@ func (f *file) survey(ctx context.Context, text files.File, unitBytes int) error
 	}
 	f.units, f.profiles = nil, make([]profile, f.width)
 	size := int(min(int64(unitBytes), end-f.start+1))
-	s := &surveyor{file: f, offset: f.start, cutter: delimited.NewCutter(stream(ctx, text, f.start, end), f.dialect, size)}
+	s := &surveyor{file: f, offset: f.start, cutter: delimited.NewCutter(files.Section(ctx, text, f.start, end), f.dialect, size)}
 	var workers sync.WaitGroup
 	for range min(int64(runtime.GOMAXPROCS(0)), (end-f.start)/int64(size)+1) {
 		workers.Go(func() {
@@ -151,7 +151,7 @@ func (f *file) findEnd(ctx context.Context, text files.File) (int64, error) {
 	}
 	var x delimited.Index
 	var last []int64
-	cutter := delimited.NewCutter(stream(ctx, text, f.start, end), f.dialect, streamBytes)
+	cutter := delimited.NewCutter(files.Section(ctx, text, f.start, end), f.dialect, streamBytes)
 	for offset := f.start; offset < end; offset += int64(len(x.Data)) {
 		data, err := cutter.Next(x.Data)
 		if err != nil {

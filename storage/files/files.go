@@ -1,6 +1,7 @@
 // Package files is the little that file formats need of a file system: listings,
 // globs and cancellable range reads, kept inside the paths that SQL may use.
-// Its errors carry a SQLSTATE. Read files.go first, then local.go.
+// Its errors carry a SQLSTATE. Read files.go first, then local.go. objects.go
+// and listing.go give an object store the same face.
 package files
 
 import (
@@ -31,7 +32,12 @@ type Info struct {
 type Version struct {
 	Time int64
 	Tag  uint64
+	// ETag is the whole of an object's version.
+	ETag string
 }
+
+// Remote reports whether the file is an object, so that each read is a round trip.
+func (i Info) Remote() bool { return i.Version.ETag != "" }
 
 // Entry is a name in a folder. A link counts as what it leads to, or as a file if it cannot be followed.
 type Entry struct {

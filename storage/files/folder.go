@@ -36,7 +36,7 @@ func (l *Local) CreateFolder(ctx context.Context, path string, fill func(Creator
 	home := filepath.Dir(abs)
 	switch {
 	case slices.ContainsFunc(entries, func(e Entry) bool { return !e.Hidden() }):
-		return pgerror.New(pgerror.DuplicateFile, "folder %q is not empty", path).WithHint("Remove it first, or name another.")
+		return notEmpty(path)
 	case exists:
 		home = abs
 	case !Missing(err):
@@ -63,6 +63,10 @@ func (l *Local) CreateFolder(ctx context.Context, path string, fill func(Creator
 		return fail("create", path, err)
 	}
 	return nil
+}
+
+func notEmpty(path string) error {
+	return pgerror.New(pgerror.DuplicateFile, "folder %q is not empty", path).WithHint("Remove it first, or name another.")
 }
 
 // lift moves what a folder holds up into root.

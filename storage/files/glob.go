@@ -3,6 +3,7 @@ package files
 import (
 	"context"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/winnowdb/winnow/sql/pgerror"
@@ -20,6 +21,11 @@ func HasWildcard(pattern string) bool { return strings.ContainsAny(pattern, "*?[
 // Glob visits the files and folders that match pattern, in order. Within a name, the wildcards are those
 // of path.Match. A name that is just ** stands for any number of folders, or at the end for all files below.
 func Glob(ctx context.Context, system System, pattern string, visit Visitor) error {
+	if IsURL(pattern) {
+		if _, err := parse(pattern); err != nil {
+			return err
+		}
+	}
 	fixed := pattern
 	if i := strings.IndexAny(pattern, "*?["); i >= 0 {
 		fixed = pattern[:i]
@@ -31,7 +37,13 @@ func Glob(ctx context.Context, system System, pattern string, visit Visitor) err
 			return pgerror.New(pgerror.InvalidParameterValue, "invalid file pattern %q", pattern)
 		}
 	}
-	g := globber{ctx: ctx, system: system, visit: visit}
+	g := globber{ctx: ctx, list: system.List, visit: visit}
+	if m, ok := system.(*Mixed); ok && IsURL(dir) && (len(names) > 1 || slices.Contains(names, "**")) {
+		var err error
+		if g.list, err = m.tree(ctx, dir, fixed[len(dir):]); err != nil {
+			return err
+		}
+	}
 	if strings.Count(pattern, "**") > 1 {
 		g.seen = map[string]bool{}
 	}
@@ -40,22 +52,28 @@ func Glob(ctx context.Context, system System, pattern string, visit Visitor) err
 
 // Walk visits the files in and below dir that are not hidden, in order.
 func Walk(ctx context.Context, system System, dir string, visit Visitor) error {
-	g := globber{ctx: ctx, system: system, visit: visit}
+	if m, ok := system.(*Mixed); ok && IsURL(dir) {
+		return m.walk(ctx, dir, visit)
+	}
+	g := globber{ctx: ctx, list: system.List, visit: visit}
 	return g.descend(dir, []string{"**"}, 0)
 }
 
+// A lister is System's List.
+type lister func(ctx context.Context, dir string) ([]Entry, error)
+
 type globber struct {
-	ctx    context.Context
-	system System
-	visit  Visitor
-	seen   map[string]bool // only where a path can match in two ways
+	ctx   context.Context
+	list  lister
+	visit Visitor
+	seen  map[string]bool // only where a path can match in two ways
 }
 
 func (g *globber) descend(dir string, names []string, depth int) error {
 	if depth > maxDepth {
 		return pgerror.New(pgerror.ProgramLimitExceeded, "folder %q is nested more than %d deep", dir, maxDepth)
 	}
-	entries, err := g.system.List(g.ctx, dir)
+	entries, err := g.list(g.ctx, dir)
 	if err != nil {
 		return err
 	}

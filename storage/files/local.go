@@ -156,7 +156,7 @@ func (l *Local) openInfo(ctx context.Context, path string) (*os.File, fs.FileInf
 	if err := ctx.Err(); err != nil {
 		return nil, nil, err
 	}
-	if strings.Contains(path, "://") {
+	if IsURL(path) {
 		return nil, nil, pgerror.Unsupported("reading from a URL")
 	}
 	f, err := l.open(path)

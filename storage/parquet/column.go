@@ -48,6 +48,11 @@ func (c *flatCursor) read(start, n int, rows []uint32) (*vector.Vector, error) {
 
 // seek loads the page that holds a row. Of the pages before it, only headers are read.
 func (c *flatCursor) seek(row int) error {
+	if row >= c.last && c.located != nil {
+		if err := c.jump(row); err != nil {
+			return err
+		}
+	}
 	for row >= c.last {
 		if err := c.nextPage(); err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/storage"
+	"github.com/winnowdb/winnow/storage/files"
 	"github.com/winnowdb/winnow/storage/parquet/metadata"
 )
 
@@ -20,7 +21,8 @@ const (
 	// maxFiles leaves room in a row's identifier for its position in the file.
 	maxFiles = 1 << 63 / metadata.MaxRows
 	// footerReaders is how many footers are read at once.
-	footerReaders = 8
+	footerReaders       = 8
+	remoteFooterReaders = 64
 )
 
 // dataset implements storage.Source for the files that some patterns matched at one time.
@@ -58,6 +60,7 @@ func (s *Store) Open(ctx context.Context, patterns []string) (storage.Source, er
 
 // OpenWithPaths is Open with a last column, unless its name is empty, that holds the path of each row's file.
 func (s *Store) OpenWithPaths(ctx context.Context, patterns []string, pathColumn string) (storage.Source, error) {
+	ctx = files.Remembering(ctx)
 	paths, err := s.expand(ctx, patterns)
 	if err != nil {
 		return nil, err
@@ -67,7 +70,7 @@ func (s *Store) OpenWithPaths(ctx context.Context, patterns []string, pathColumn
 	}
 	d := &dataset{store: s, key: strings.Join(patterns, "\x00"), parts: make([]*part, len(paths))}
 	for i, path := range paths {
-		d.parts[i] = &part{dataset: d, index: i, path: path}
+		d.parts[i] = &part{dataset: d, index: i, path: path, listed: files.Listed(ctx, path)}
 	}
 	keys := partitionKeys(paths)
 	if err := d.survey(ctx, len(keys) > 0); err != nil {
@@ -118,9 +121,12 @@ func (d *dataset) survey(ctx context.Context, partitioned bool) error {
 func (d *dataset) loadAll(ctx context.Context, parts []*part) []error {
 	errs := make([]error, len(parts))
 	workers := min(footerReaders, (len(parts)+15)/16)
+	if slices.ContainsFunc(parts, (*part).Remote) {
+		workers = min(remoteFooterReaders, len(parts))
+	}
 	load := func(i int) {
 		defer pgerror.Recover(&errs[i])
-		parts[i].file, errs[i] = d.store.load(ctx, parts[i].path)
+		parts[i].file, errs[i] = parts[i].load(ctx)
 	}
 	share := func(first int) {
 		for i := first; i < len(parts); i += workers {

@@ -32,12 +32,9 @@ func (r *reader) readExtents(extents ...metadata.Extent) ([]byte, error) {
 	if err := r.openFile(); err != nil {
 		return nil, err
 	}
-	data, at := r.index.Resize(size), int64(0)
-	for _, e := range extents {
-		if err := r.in.read(data[at:at+e.Length], e.Offset); err != nil {
-			return nil, locate(err, "an index of Parquet file "+r.unit.part.path)
-		}
-		at += e.Length
+	data := r.index.Resize(size)
+	if err := r.in.gather(data, extents); err != nil {
+		return nil, locate(err, "an index of Parquet file "+r.unit.part.path)
 	}
 	return data, nil
 }
@@ -90,7 +87,11 @@ func (r *reader) MayContain(slot int, values []types.Value) (bool, error) {
 		return true, nil
 	}
 	at := u.chunk(l).Bloom.Offset
-	header, err := r.readExtents(metadata.Extent{Offset: at, Length: min(bloomHeaderBytes, u.part.file.dataEnd-at)})
+	length := int64(bloomHeaderBytes)
+	if u.Remote() && u.chunk(l).Bloom.Length <= nearBytes {
+		length = max(length, u.chunk(l).Bloom.Length) // The bits come with the header.
+	}
+	header, err := r.readExtents(metadata.Extent{Offset: at, Length: min(length, u.part.file.dataEnd-at)})
 	if header == nil {
 		return true, err
 	}
@@ -104,7 +105,7 @@ func (r *reader) MayContain(slot int, values []types.Value) (bool, error) {
 
 // probe reads the whole filter, or just the block for each hash if those are few.
 func (r *reader) probe(filter metadata.Extent, hashes []uint64) (bool, error) {
-	whole := filter.Length <= int64(len(hashes))*bloomBytesPerRead
+	whole := filter.Length <= int64(len(hashes))*bloomBytesPerRead || len(hashes) > 1 && r.unit.Remote()
 	var data []byte
 	for _, hash := range hashes {
 		var err error

@@ -35,6 +35,9 @@ type input struct {
 	handle files.File
 	file   *file
 	bytes  int64
+	// fetched is what is kept of an object for the open row group, and pages where some of its chunks' pages lie.
+	fetched []block
+	pages   map[*metadata.Chunk][]metadata.IndexedPage
 }
 
 func (in *input) read(p []byte, offset int64) error {
@@ -46,6 +49,8 @@ func (in *input) read(p []byte, offset int64) error {
 type chunkReader struct {
 	in    *input
 	chunk *metadata.Chunk
+	// located is the chunk's data pages, if they are known without reading their headers.
+	located []metadata.IndexedPage
 
 	// header is that of the current page, whose body lies from bodyAt up to nextAt.
 	header              metadata.PageHeader
@@ -76,7 +81,7 @@ func (c *chunkReader) open(in *input, group int, l *leaf, target types.Type) err
 	case !chunk.Pages.Within(in.file.dataEnd):
 		return errors.New("the chunk lies outside the file")
 	}
-	c.in, c.chunk, c.window = in, chunk, nil
+	c.in, c.chunk, c.window, c.located = in, chunk, nil, in.pages[chunk]
 	c.nextAt, c.end = chunk.Pages.Offset, min(chunk.Pages.Offset+chunk.Pages.Length+uncountedBytes, in.file.dataEnd)
 	c.first, c.last, c.loaded = 0, 0, false
 	c.leaf, c.target, c.hasDictionary = l, target, false
@@ -87,6 +92,13 @@ func (c *chunkReader) open(in *input, group int, l *leaf, target types.Type) err
 func (c *chunkReader) fetch(offset int64, n, ahead int) ([]byte, error) {
 	if from := offset - c.windowAt; from >= 0 && from+int64(n) <= int64(len(c.window)) {
 		return c.window[from:], nil
+	}
+	if c.in.file.info.Remote() {
+		if data := c.in.held(offset, int64(n)); data != nil {
+			c.window, c.windowAt = data[:min(int64(len(data)), c.end-offset)], offset
+			return c.window, nil
+		}
+		ahead = max(ahead, remoteReadBytes)
 	}
 	c.window, c.windowAt = c.buffer.Resize(int(min(int64(ahead), c.end-offset))), offset
 	if err := c.in.read(c.window, offset); err != nil {
@@ -138,18 +150,22 @@ func (c *chunkReader) nextPage() error {
 			c.first, c.last, c.loaded = c.last, c.last+c.header.Values, false
 			return nil
 		case format.DictionaryPage:
-			if c.hasDictionary || c.last > 0 {
-				return errors.New("a dictionary is not the chunk's first page")
-			}
-			body, err := c.body()
-			if err == nil {
-				err = c.loadDictionary(&c.header, c.chunk.Codec, body)
-			}
-			if err != nil {
+			if err := c.readDictionary(); err != nil {
 				return err
 			}
 		}
 	}
+}
+
+func (c *chunkReader) readDictionary() error {
+	if c.hasDictionary || c.last > 0 {
+		return errors.New("a dictionary is not the chunk's first page")
+	}
+	body, err := c.body()
+	if err != nil {
+		return err
+	}
+	return c.loadDictionary(&c.header, c.chunk.Codec, body)
 }
 
 // body returns the current page's stored bytes.
@@ -255,7 +271,7 @@ func (c *chunkReader) size() int64 { return c.buffer.Size() + c.values.size() }
 
 // release frees the buffers and forgets the file. The vectors' memory stays, for the next use.
 func (c *chunkReader) release() {
-	c.in, c.chunk, c.window, c.rep, c.def = nil, nil, nil, encoding.Hybrid{}, encoding.Hybrid{}
+	c.in, c.chunk, c.window, c.located, c.rep, c.def = nil, nil, nil, nil, encoding.Hybrid{}, encoding.Hybrid{}
 	c.buffer.Release()
 	c.values.release()
 }

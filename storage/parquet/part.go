@@ -10,6 +10,7 @@ import (
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/storage"
+	"github.com/winnowdb/winnow/storage/files"
 	"github.com/winnowdb/winnow/storage/parquet/metadata"
 )
 
@@ -18,6 +19,8 @@ type part struct {
 	dataset *dataset
 	index   int
 	path    string
+	// listed is what a listing told of an object, or zero.
+	listed files.Info
 
 	mu   sync.Mutex // guards the setting of the rest, which happens once
 	file *file
@@ -63,7 +66,7 @@ func (p *part) Units(ctx context.Context) ([]storage.Unit, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.file == nil {
-		f, err := p.dataset.store.load(ctx, p.path)
+		f, err := p.load(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
 	"github.com/winnowdb/winnow/storage"
+	"github.com/winnowdb/winnow/storage/files"
 	"github.com/winnowdb/winnow/storage/parquet/codec"
 )
 
@@ -43,6 +44,9 @@ func (d *dataset) newReader(columns []int) *reader {
 }
 
 func (r *reader) Open(ctx context.Context, u storage.Unit) error {
+	if r.unit != u {
+		r.in.dropFetched()
+	}
 	r.unit, r.in.ctx = u.(*unit), ctx
 	for i := range r.slots {
 		s := &r.slots[i]
@@ -66,7 +70,7 @@ func (r *reader) openFile() error {
 		return nil
 	}
 	r.closeFile()
-	handle, err := r.dataset.store.system.Open(r.in.ctx, f.path)
+	handle, err := files.Reopen(r.in.ctx, r.dataset.store.system, f.path, f.info)
 	if err != nil {
 		return err
 	}
@@ -152,7 +156,7 @@ func (r *reader) locate(err error, field *node) error {
 func (r *reader) BytesRead() int64 { return r.in.bytes }
 
 func (r *reader) Size() int64 {
-	size := r.index.Size()
+	size := r.index.Size() + r.in.fetchedSize()
 	for i := range r.slots {
 		s := &r.slots[i]
 		if size += s.out.Size(); s.flat != nil {
@@ -168,6 +172,7 @@ func (r *reader) Size() int64 {
 func (r *reader) Close() {
 	r.closeFile()
 	r.index.Release()
+	r.in.dropFetched()
 	for i := range r.slots {
 		s := &r.slots[i]
 		if s.flat != nil {

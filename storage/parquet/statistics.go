@@ -2,7 +2,9 @@ package parquet
 
 import (
 	"context"
+	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/winnowdb/winnow/filters"
 	"github.com/winnowdb/winnow/sql/types"
@@ -142,6 +144,10 @@ func (s *sampler) sample(ctx context.Context, column int) (*columnSample, int64)
 	const overhead = 256
 	result := &columnSample{statistics: storage.ColumnStatistics{Width: 8}}
 	stats := &result.statistics
+	if slices.ContainsFunc(s.parts, (*part).Remote) {
+		s.fromFooters(stats, column, typ)
+		return result, overhead
+	}
 	values, dictionarySize := s.read(ctx, column, typ)
 	if values != nil && values.Len > 0 {
 		stats.NullFraction, stats.Width = nullsAndWidth(values)
@@ -183,6 +189,22 @@ func (s *sampler) read(ctx context.Context, column int, typ types.Type) (values 
 		}
 	}
 	return values, float64(entries) / float64(max(len(s.stretches), 1))
+}
+
+// fromFooters describes a column of objects, where a sample would cost more round trips than most queries do.
+func (s *sampler) fromFooters(stats *storage.ColumnStatistics, column int, typ types.Type) {
+	// Values that their writer did not count are taken to be as many as their range allows.
+	s.refine(stats, column, typ, math.Inf(1), false)
+	if typ.Layout() != types.LayoutBytes {
+		return
+	}
+	var bytes int64
+	for _, u := range s.units {
+		if l := u.leaf(column); l != nil {
+			bytes += u.chunk(l).Uncompressed
+		}
+	}
+	stats.Width = max(stats.Width, float64(bytes)/float64(max(s.rows, 1)))
 }
 
 func nullsAndWidth(v *vector.Vector) (nullFraction, width float64) {

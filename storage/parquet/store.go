@@ -4,6 +4,7 @@
 // and cached (store.go) and whose fields get SQL types (schema.go, leaf.go). A reader
 // (reader.go) has a cursor for each column (column.go, nested.go), which walks a
 // chunk's pages (pages.go) and decodes just the rows that are asked for (values.go).
+// An object's pages are fetched in few requests before they are needed (remote.go).
 // Nothing in a file is trusted before it is checked, and no decoded data is kept
 // but the planner's small sample (statistics.go).
 package parquet
@@ -70,9 +71,10 @@ type file struct {
 	leaves  []*leaf
 }
 
-// load returns the file as it is now, reading its footer only if it has changed.
-func (s *Store) load(ctx context.Context, path string) (*file, error) {
-	in, err := s.system.Open(ctx, path)
+// load returns the file as it is now, or an object as it was listed, reading its footer only if it has changed.
+func (p *part) load(ctx context.Context) (*file, error) {
+	s, path := p.dataset.store, p.path
+	in, err := files.Reopen(ctx, s.system, path, p.listed)
 	if err != nil {
 		return nil, err
 	}

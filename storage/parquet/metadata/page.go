@@ -86,13 +86,15 @@ func (d *decoder) pageV2(h *PageHeader) {
 
 // IndexedPage is what the page index says of a page.
 type IndexedPage struct {
-	FirstRow   int64
+	FirstRow int64
+	// Extent includes the header.
+	Extent     Extent
 	Statistics Statistics
 }
 
 // DecodePageIndex joins a chunk's column index and offset index. Bounds point into the input.
 func DecodePageIndex(columnIndex, offsetIndex []byte) ([]IndexedPage, error) {
-	pages, err := decodeOffsetIndex(offsetIndex)
+	pages, err := DecodeOffsetIndex(offsetIndex)
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +135,8 @@ func DecodePageIndex(columnIndex, offsetIndex []byte) ([]IndexedPage, error) {
 	return pages, d.err
 }
 
-func decodeOffsetIndex(data []byte) (pages []IndexedPage, err error) {
+// DecodeOffsetIndex returns a chunk's data pages, without statistics.
+func DecodeOffsetIndex(data []byte) (pages []IndexedPage, err error) {
 	d := &decoder{data: data}
 	for f := (field{}); d.next(&f); {
 		if f != (field{1, list}) {
@@ -143,9 +146,14 @@ func decodeOffsetIndex(data []byte) (pages []IndexedPage, err error) {
 		d.each(structure, func() {
 			page := IndexedPage{FirstRow: Absent, Statistics: noStatistics()}
 			for g := (field{}); d.next(&g); {
-				if g == (field{3, integer}) {
+				switch g {
+				case field{1, integer}:
+					page.Extent.Offset = d.int64()
+				case field{2, integer}:
+					page.Extent.Length = d.int64()
+				case field{3, integer}:
 					page.FirstRow = d.int64()
-				} else {
+				default:
 					d.skip(g.kind)
 				}
 			}
