@@ -117,7 +117,7 @@ func damage(t *testing.T, data []byte, usual int, random *rand.Rand) {
 
 // withoutChecksums zeroes the pages' checksums, which would otherwise keep all damage from the decoders.
 func withoutChecksums(data []byte) []byte {
-	f := must(NewStore(memoryFile{data: data}).load(context.Background(), ""))
+	f := must(NewStore(memoryFile{data: data}).load(context.Background(), "", files.Info{}))
 	in, c := &input{ctx: context.Background(), handle: memoryFile{data: bytes.Clone(data)}, file: f}, new(chunkReader)
 	for group := range f.footer.RowGroups {
 		for _, l := range f.leaves {

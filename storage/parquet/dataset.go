@@ -126,7 +126,7 @@ func (d *dataset) loadAll(ctx context.Context, parts []*part) []error {
 	}
 	load := func(i int) {
 		defer pgerror.Recover(&errs[i])
-		parts[i].file, errs[i] = parts[i].load(ctx)
+		parts[i].file, errs[i] = d.store.load(ctx, parts[i].path, parts[i].listed)
 	}
 	share := func(first int) {
 		for i := first; i < len(parts); i += workers {

@@ -43,7 +43,7 @@ func (r *reader) readExtents(extents ...metadata.Extent) ([]byte, error) {
 func (r *reader) Pages(slot int) ([]storage.Page, error) {
 	u, column := r.unit, r.slots[slot].column
 	l := u.leaf(column)
-	if l == nil {
+	if l == nil || r.cheap() {
 		return nil, nil
 	}
 	chunk := u.chunk(l)
@@ -88,7 +88,7 @@ func (r *reader) MayContain(slot int, values []types.Value) (bool, error) {
 	}
 	at := u.chunk(l).Bloom.Offset
 	length := int64(bloomHeaderBytes)
-	if u.Remote() && u.chunk(l).Bloom.Length <= nearBytes {
+	if u.Remote() && u.chunk(l).Bloom.Length <= cheapBytes {
 		length = max(length, u.chunk(l).Bloom.Length) // The bits come with the header.
 	}
 	header, err := r.readExtents(metadata.Extent{Offset: at, Length: min(length, u.part.file.dataEnd-at)})

@@ -66,7 +66,7 @@ func (p *part) Units(ctx context.Context) ([]storage.Unit, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.file == nil {
-		f, err := p.load(ctx)
+		f, err := p.dataset.store.load(ctx, p.path, p.listed)
 		if err != nil {
 			return nil, err
 		}

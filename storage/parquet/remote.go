@@ -18,8 +18,10 @@ import (
 )
 
 const (
-	// nearBytes is the gap that is cheaper to read than to make another request for.
-	nearBytes = 128 << 10
+	// cheapBytes take less time to read than a request does. Ranges are merged across
+	// a gap of nearBytes, or of cheapBytes if that does not double their size.
+	cheapBytes = 256 << 10
+	nearBytes  = 16 << 10
 	// requestBytes splits a long range, since one connection is slower than several.
 	requestBytes = 8 << 20
 	// remoteReadBytes is the least that is read of a chunk that was not fetched.
@@ -65,12 +67,16 @@ func (in *input) dropFetched() {
 	in.fetched, in.pages = nil, nil
 }
 
+func near(a, b metadata.Extent) bool {
+	return b.Offset-a.Offset-a.Length <= min(max(a.Length+b.Length, nearBytes), cheapBytes)
+}
+
 // merged returns the extents in order, with those that lie near each other joined.
 func merged(extents []metadata.Extent) []metadata.Extent {
 	slices.SortFunc(extents, func(a, b metadata.Extent) int { return cmp.Compare(a.Offset, b.Offset) })
 	var joined []metadata.Extent
 	for _, e := range extents {
-		if n := len(joined) - 1; n >= 0 && e.Offset <= joined[n].Offset+joined[n].Length+nearBytes {
+		if n := len(joined) - 1; n >= 0 && near(joined[n], e) {
 			joined[n].Length = max(joined[n].Length, e.Offset+e.Length-joined[n].Offset)
 		} else {
 			joined = append(joined, e)
@@ -146,6 +152,18 @@ func (r *reader) FetchSize(u storage.Unit, slots []int) (size int64) {
 	return size
 }
 
+// cheap reports whether the open unit is remote, and so small that its columns arrive as soon as an index would.
+func (r *reader) cheap() bool {
+	if !r.unit.Remote() {
+		return false
+	}
+	slots := make([]int, len(r.slots))
+	for i := range slots {
+		slots[i] = i
+	}
+	return r.FetchSize(r.unit, slots) <= cheapBytes
+}
+
 // Fetch implements storage.Fetcher. Of a chunk with an offset index, it takes only the dictionary and the ranges' pages.
 func (r *reader) Fetch(slots []int, ranges []storage.Range) error {
 	if err := r.openFile(); err != nil {
@@ -172,7 +190,7 @@ func (r *reader) locatePages(slots []int) error {
 	var indexes []metadata.Extent
 	r.chunks(r.unit, slots, func(c *metadata.Chunk, flat bool) {
 		// Skipping pages of a small chunk would save less than the request for its index costs.
-		if flat && c.Pages.Length > nearBytes && c.OffsetIndex.Within(r.in.file.dataEnd) && c.OffsetIndex.Length <= maxIndexBytes {
+		if flat && c.Pages.Length > cheapBytes && c.OffsetIndex.Within(r.in.file.dataEnd) && c.OffsetIndex.Length <= maxIndexBytes {
 			indexed, indexes = append(indexed, c), append(indexes, c.OffsetIndex)
 		}
 	})

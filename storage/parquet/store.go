@@ -72,9 +72,8 @@ type file struct {
 }
 
 // load returns the file as it is now, or an object as it was listed, reading its footer only if it has changed.
-func (p *part) load(ctx context.Context) (*file, error) {
-	s, path := p.dataset.store, p.path
-	in, err := files.Reopen(ctx, s.system, path, p.listed)
+func (s *Store) load(ctx context.Context, path string, listed files.Info) (*file, error) {
+	in, err := files.Reopen(ctx, s.system, path, listed)
 	if err != nil {
 		return nil, err
 	}

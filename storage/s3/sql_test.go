@@ -169,7 +169,7 @@ func TestOnlyNeededPagesAreFetched(t *testing.T) {
 func TestOtherColumnsWaitWhileFewRowsPass(t *testing.T) {
 	s := newBucket(t).connect()
 	size := s.wide(wideRows / 400)
-	if requests := s.asOnDisk("SELECT k, note FROM w WHERE noise % 400000 = 77778"); requests.bytes() > size/2 {
+	if requests := s.asOnDisk("SELECT k, note, kind FROM w WHERE noise % 400000 = 77778"); requests.bytes() > size/2 {
 		t.Errorf("read %d of %d bytes", requests.bytes(), size)
 	}
 }
