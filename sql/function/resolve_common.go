@@ -106,7 +106,7 @@ var comparisons = func() (signatures []*Func) {
 	families := [][]types.Type{
 		{types.Int2, types.Int4, types.Int8}, {types.Float4, types.Float8}, {types.Text, types.Name}, instants,
 		{types.Numeric}, {types.Oid}, {types.Bool}, {types.Bpchar}, {types.Char}, {types.Bytea}, {types.UUID},
-		{types.Time}, {types.TimeTZ}, {types.Interval}, {types.JSONB}, {types.Record}, {anyArray}, {types.Xid},
+		{types.Time}, {types.TimeTZ}, {types.Interval}, {types.JSONB}, {types.Record}, {anyArray}, {types.Xid}, {types.OidVector},
 	}
 	for _, family := range families {
 		for _, left := range family {
