@@ -130,6 +130,12 @@ type attribute struct {
 func (a attribute) dropped() bool    { return a.Type.OID == 0 }
 func (a attribute) hasDefault() bool { return a.Default != "" && a.Identity == "" }
 
+// collation is C for all text of the system catalogs, as in PostgreSQL.
+func (a attribute) collation() catalog.OID {
+	oid := collationOf(a.Type)
+	return pick(oid != 0 && a.of.schema.OID == catalog.SystemOID, cCollation, oid)
+}
+
 // attributes lists the columns of classes, with a stand-in for each dropped one if asked.
 func (x *Inspector) attributes(classes []*class, withDropped bool) []attribute {
 	count := 0

@@ -73,7 +73,7 @@ func attributeRows(x *Inspector) rows {
 		"attidentity":   func(a attribute) value { return text(a.Identity) },
 		"attgenerated":  func(a attribute) value { return text(pick(a.Generated, "s", "")) },
 		"attisdropped":  func(a attribute) value { return boolean(a.dropped()) },
-		"attcollation":  func(a attribute) value { return number(collationOf(a.Type)) },
+		"attcollation":  func(a attribute) value { return number(a.collation()) },
 		"attacl":        func(a attribute) value { return x.aclValue(pick(len(a.ACL) == 0, nil, a.ACL)) },
 	}).with("attcacheoff=-1 attislocal=t")
 }

@@ -101,6 +101,8 @@ func (l *level) subscript(base operand, items []*pg_query.A_Indices) (*expr.Expr
 	switch {
 	case base.Type.OID == types.OIDJSONB:
 		return l.jsonSubscript(base, items)
+	case base.Type == types.Name && len(items) == 1 && !isSlice:
+		elem = types.Char
 	case !array:
 		return nil, errorAt(base.location(), pgerror.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", label(base.Type))
 	case len(items) > maxDimensions:

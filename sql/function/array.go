@@ -13,6 +13,7 @@ import (
 func init() {
 	array, arrayAndDim := takes(anyArray), takes(anyArray, types.Int4)
 	scalar("array_subscript", arrayAndDim, anyElement, perRow(arraySubscript)).variadic().infallible().refinedBy(keepElementModifier)
+	scalar("array_subscript", takes(types.Name, types.Int4), types.Char, pure2(nameByte))
 	scalar("array_slice", takes(anyArray, types.Int4, types.Int4), anyArray, perRow(arraySlice)).variadic().infallible()
 	scalar("cardinality", array, types.Int4, perRow(func(c *call) (int64, error) { return int64(len(c.array(0).Elems)), nil })).infallible()
 	scalar("array_ndims", array, types.Int4, perRow(arrayNDims)).infallible()
@@ -37,6 +38,17 @@ func init() {
 	}).infallible()
 	setOf("generate_subscripts", arrayAndDim, types.Int4, generateSubscripts).infallible()
 	setOf("generate_subscripts", takes(anyArray, types.Int4, types.Bool), types.Int4, generateSubscripts).infallible()
+}
+
+// nameByte subscripts a name, which is an array of 64 bytes numbered from 0.
+func nameByte(name string, i int64) types.Value {
+	switch {
+	case i < 0 || i >= int64(types.Name.Size()):
+		return types.Null
+	case i >= int64(len(name)):
+		return types.CharValue(0)
+	}
+	return types.CharValue(name[i])
 }
 
 func equatableElements(m *Match, _ []types.Type) error { return needOrder(m.Args[0], true) }
