@@ -185,9 +185,8 @@ func formatType(x *Inspector, args []value) value {
 		return null
 	case t.OID == 0:
 		return text("-")
-	case elemOrSelf(t) == types.Bpchar && !args[1].Null:
-		// A bare "character" would be read back as character(1).
-		return text("bpchar" + pick(isArray(t), "[]", ""))
+	case types.Known(t.OID) && !args[1].Null:
+		return text(t.SQL())
 	case types.Known(t.OID):
 		return text(t.String())
 	}

@@ -127,7 +127,7 @@ func (p *printer) caseExpr(n node) {
 	} else {
 		t := p.notes.Types[n]
 		t.Mod = -1
-		p.write("NULL::", typeName(t))
+		p.write("NULL::", t.SQL())
 	}
 	p.indent -= shift
 	p.line(0, "END")

@@ -99,14 +99,7 @@ func (p *printer) operandAs(n node, t types.Type, parent form, first bool) {
 
 func (p *printer) castTo(n node, t types.Type) {
 	p.enclose(!p.Pretty || p.formOf(n).needsParentheses(cast, true), func() { p.bare(n) })
-	p.write("::", typeName(t))
-}
-
-func typeName(t types.Type) string {
-	if elem, isArray := t.Elem(); t == types.Bpchar || isArray && elem == types.Bpchar {
-		return strings.Replace(t.String(), "character", "bpchar", 1)
-	}
-	return t.String()
+	p.write("::", t.SQL())
 }
 
 func (p *printer) changesNothing(c *pg_query.TypeCast) bool {
@@ -119,7 +112,7 @@ func (p *printer) typeCast(c *pg_query.TypeCast) {
 		p.literal(c.Arg, to)
 	case array != nil && isArray(to):
 		p.array(array)
-		p.writeIf(len(array.Elements) == 0 || to.Mod >= 0, "::"+typeName(to))
+		p.writeIf(len(array.Elements) == 0 || to.Mod >= 0, "::"+to.SQL())
 	case p.changesNothing(c):
 		p.expr(c.Arg)
 	default:
@@ -163,7 +156,7 @@ func (p *printer) literal(n node, t types.Type) {
 	default:
 		p.write(quote(text))
 	}
-	p.writeIf(typed, "::"+typeName(t))
+	p.writeIf(typed, "::"+t.SQL())
 }
 
 // families lists the types among which PostgreSQL has operators that take any two, where the binder may cast.

@@ -40,6 +40,7 @@ func (p *printer) query(stmt *pg_query.SelectStmt, as labels) {
 	switch {
 	case stmt.Larg != nil:
 		p.setOperation(stmt, as)
+		p.indent = max(p.indent, step)
 	case len(stmt.ValuesLists) > 0:
 		p.values(stmt, as)
 	default:

@@ -41,6 +41,7 @@ var definitionList = []*definition{
 	{"client_encoding", "UTF8", clientEncoding, reported, "The client's character set."},
 	{"client_min_messages", "notice", messageLevel, unreported, "The least level of message that the client gets."},
 	{"DateStyle", "ISO, MDY", dateStyle, reported, "The text form of dates and times."},
+	{"default_table_access_method", "heap", only("heap"), unreported, "The access method of new tables."},
 	{"default_tablespace", "", only(""), unreported, "The tablespace of new tables."},
 	{"default_transaction_deferrable", "off", boolean, unreported, "Whether new transactions are deferrable."},
 	{"default_transaction_isolation", "read committed", isolationLevel, unreported, "The isolation level of new transactions."},

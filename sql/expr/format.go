@@ -95,7 +95,7 @@ func (p *printer) call(e *Expr) {
 // Literal returns a constant as SQL text.
 func Literal(t types.Type, v types.Value) string {
 	if v.Null {
-		return "NULL::" + t.String()
+		return "NULL::" + t.SQL()
 	}
 	if t.OID == types.OIDBool {
 		return strconv.FormatBool(v.Word != 0)
@@ -105,5 +105,5 @@ func Literal(t types.Type, v types.Value) string {
 	if unsigned && (t.OID == types.OIDInt4 || t.OID == types.OIDNumeric && strings.Contains(text, ".")) {
 		return text
 	}
-	return "'" + strings.ReplaceAll(text, "'", "''") + "'::" + types.Of(t.OID).String()
+	return "'" + strings.ReplaceAll(text, "'", "''") + "'::" + types.Of(t.OID).SQL()
 }

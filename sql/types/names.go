@@ -148,6 +148,14 @@ func (t Type) String() string {
 	return name
 }
 
+// SQL is String for text that is parsed again, where a bare "character" would mean character(1).
+func (t Type) SQL() string {
+	if elem, _ := t.Elem(); t == Bpchar || elem == Bpchar {
+		return strings.Replace(t.String(), "character", "bpchar", 1)
+	}
+	return t.String()
+}
+
 // Name returns t's name in pg_type: "int4".
 func (t Type) Name() string {
 	if name, ok := polymorphicNames[t.OID]; ok {
