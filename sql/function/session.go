@@ -34,6 +34,10 @@ func init() {
 		return nil
 	})
 	scalar("pg_size_pretty", takes(types.Int8), types.Text, pure1(prettySize))
+	scalar("pg_size_pretty", takes(types.Numeric), types.Text, try1(func(size types.Decimal) (string, error) {
+		bytes, err := decimalToInt(size, types.Int8)
+		return prettySize(bytes), err
+	}))
 }
 
 func ofSession[R cell](f func(Env) R) body {
