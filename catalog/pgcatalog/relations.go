@@ -32,8 +32,10 @@ func classRows(x *Inspector) rows {
 		"relhasrules":    func(c *class) value { return boolean(own(c).Query != nil) },
 		"relhastriggers": func(c *class) value { return boolean(x.hasForeignKeys(c)) },
 		"relispopulated": func(c *class) value { return boolean(!own(c).Unpopulated) },
-		"relreplident":   func(c *class) value { return text(pick(strings.Contains("rm", c.kind()) && !c.schema.Builtin(), "d", "n")) },
-		"relacl":         x.classACL,
+		"relreplident": func(c *class) value {
+			return text(pick(strings.Contains("rm", c.kind()) && !c.schema.Builtin(), "d", "n"))
+		},
+		"relacl": x.classACL,
 		"reloptions": func(c *class) value {
 			if c.index != nil {
 				return texts(c.index.Options)

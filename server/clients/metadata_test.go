@@ -6,7 +6,9 @@ import "testing"
 
 func TestJDBCMetadata(t *testing.T) {
 	winnow, postgres := twins(t, readFile(t, "schema.sql"))
-	output := func(d database) string { return run(t, "", "java", "-cp", jdbcJar, "testdata/Metadata.java", d.jdbcURL()) }
+	output := func(d database) string {
+		return run(t, "", "java", "-cp", jdbcJar, "testdata/Metadata.java", d.jdbcURL())
+	}
 	same(t, output(winnow), output(postgres))
 }
 
