@@ -30,6 +30,8 @@ type Options struct {
 	SpillBytes int64
 	// Inputs holds, by serial, the rows of the CTEScans that no With defines.
 	Inputs map[int]*vector.Batch
+	// Points, which may be nil, serves the plans that it has.
+	Points Points
 	// Profile asks for Rows.Profile.
 	Profile bool
 	// Unfiltered keeps joins from publishing runtime filters, so that the profile has all of each node's rows.
@@ -42,11 +44,20 @@ type Rows struct {
 	run    *run
 	cancel context.CancelCauseFunc
 	stream *stream
-	err    error
+	// point, if not nil, replaces all of the above.
+	point *pointRun
+	err   error
 }
 
 // Start prepares to run q. The work is done by Next.
 func Start(q *plan.Query, opts Options) (*Rows, error) {
+	if opts.Points[q] != nil && !opts.Profile {
+		return &Rows{point: &pointRun{query: q, options: opts}}, nil
+	}
+	return start(q, opts), nil
+}
+
+func start(q *plan.Query, opts Options) *Rows {
 	if opts.BatchRows <= 0 {
 		opts.BatchRows = vector.BatchRows
 	}
@@ -61,7 +72,7 @@ func Start(q *plan.Query, opts Options) (*Rows, error) {
 	for i, result := range q.Results {
 		cols[i] = result.ID
 	}
-	return &Rows{run: r, cancel: cancel, stream: r.inOrder(r.open(q.Root, cols), r.threads)}, nil
+	return &Rows{run: r, cancel: cancel, stream: r.inOrder(r.open(q.Root, cols), r.threads)}
 }
 
 // statementEnv gives kernels the context that also ends when another worker fails.
@@ -83,6 +94,9 @@ func (r *Rows) Next(ctx context.Context) (*vector.Batch, error) {
 		r.err = context.Cause(ctx)
 		return nil, r.err
 	}
+	if r.point != nil {
+		return r.nextOfPoint(ctx)
+	}
 	defer context.AfterFunc(ctx, func() { r.cancel(context.Cause(ctx)) })()
 	var b *vector.Batch
 	if b, r.err = r.next(); r.err != nil && ctx.Err() != nil {
@@ -98,8 +112,10 @@ func (r *Rows) next() (b *vector.Batch, err error) {
 
 // Close stops the statement and frees its memory. It may be called twice.
 func (r *Rows) Close() {
-	r.cancel(nil)
-	r.run.close()
+	if r.point == nil {
+		r.cancel(nil)
+		r.run.close()
+	}
 	r.stream, r.err = nil, errClosed
 }
 
@@ -110,7 +126,7 @@ func (r *Rows) BytesRead() int64 { return r.run.bytesRead.Load() }
 
 // Profile returns the work done, after Close.
 func (r *Rows) Profile() plan.Profile {
-	if r.run.profiler == nil {
+	if r.point != nil || r.run.profiler == nil {
 		return nil
 	}
 	return r.run.profiler.profile

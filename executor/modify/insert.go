@@ -12,14 +12,17 @@ import (
 // inserter is an InsertStep while it runs.
 type inserter struct {
 	*stepRun
+	// row is nil if the input is whole rows.
 	row   *expr.Projection
 	where *expr.Filter
 }
 
 func (s *stepRun) insertAll() (err error) {
 	in := inserter{stepRun: s}
-	if in.row, err = expr.NewProjection(s.Insert.Row, expr.Scope{Env: s.Env, Input: s.Insert.Cols}); err != nil {
-		return err
+	if !slices.EqualFunc(s.Insert.Row, s.Insert.Cols, func(e *expr.Expr, id expr.ColID) bool { return e.Op == expr.OpColumn && e.Col == id }) {
+		if in.row, err = expr.NewProjection(s.Insert.Row, expr.Scope{Env: s.Env, Input: s.Insert.Cols}); err != nil {
+			return err
+		}
 	}
 	if s.Insert.Where != nil {
 		if in.where, err = expr.NewFilter(s.Insert.Where, expr.Scope{Env: s.Env, Input: s.Insert.RowCols}); err != nil {
@@ -43,10 +46,11 @@ func (s *stepRun) insertAll() (err error) {
 	}
 }
 
-func (in inserter) insert(given *vector.Batch) error {
-	rows, err := in.row.Eval(given, nil)
-	if err != nil {
-		return err
+func (in inserter) insert(rows *vector.Batch) (err error) {
+	if in.row != nil {
+		if rows, err = in.row.Eval(rows, nil); err != nil {
+			return err
+		}
 	}
 	if in.where == nil {
 		return in.store(rows)

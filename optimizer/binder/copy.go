@@ -19,7 +19,7 @@ import (
 // stream whose columns are the step's Insert.Cols.
 func BindCopyFrom(ctx context.Context, stmt *pg_query.CopyStmt, files *catalog.Table, opts Options) (*plan.Query, error) {
 	l := newBinder(ctx, opts).topLevel()
-	d, err := l.destination(stmt.Relation, "copy to")
+	d, err := l.destination(stmt.Relation, "copy to", catalog.Insert)
 	if err != nil {
 		return nil, unplaced(err)
 	}

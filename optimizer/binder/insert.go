@@ -29,7 +29,7 @@ func (l *level) insert(stmt *pg_query.InsertStmt) (*plan.Step, result, error) {
 	if err := l.with(stmt.WithClause); err != nil {
 		return nil, result{}, err
 	}
-	d, err := l.destination(stmt.Relation, "insert into")
+	d, err := l.destination(stmt.Relation, "insert into", catalog.Insert)
 	if err != nil {
 		return nil, result{}, err
 	}
@@ -180,6 +180,9 @@ func (l *level) onConflict(step *plan.Step, d *destination, clause *pg_query.OnC
 	if step.Insert.Arbiters, err = l.arbiters(d, clause.Infer); err != nil || !updates {
 		return err
 	}
+	if err := l.require(d.Relation, catalog.Update); err != nil {
+		return err
+	}
 	proposed, err := l.scanTable(d.scan.Table, "excluded", &pg_query.Alias{Aliasname: "excluded"})
 	if err != nil {
 		return err
@@ -210,7 +213,7 @@ func (l *level) arbiters(d *destination, infer *pg_query.InferClause) (positions
 		case c.Kind != catalog.PrimaryKey && c.Kind != catalog.Unique:
 			return nil, pgerror.New(pgerror.WrongObjectType, "constraint in ON CONFLICT clause has no associated index")
 		default:
-			return []int{d.IndexPosition(c.Index)}, nil
+			return []int{d.IndexPosition(c.Index)}, l.require(d.Relation, catalog.Select)
 		}
 	}
 	defer l.enter(inConflict)()

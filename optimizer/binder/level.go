@@ -35,6 +35,9 @@ type level struct {
 	// carried holds the columns that SEARCH and CYCLE add to that table. They end the select list.
 	carried []column
 
+	// written is the table of an INSERT, UPDATE, DELETE or MERGE.
+	written *destination
+
 	clause       *clause
 	derived      map[expr.ColID]derivation
 	aggregates   []*aggregateCall
@@ -82,8 +85,9 @@ type relation struct {
 	// schema is set for a table without an alias, and hiddenName for one with an alias.
 	schema, hiddenName string
 	columns            []column
-	// node gives the rows of an item of FROM.
-	node plan.Node
+	// node gives the rows of an item of FROM, and wasRead says that a name has referred to it.
+	node    plan.Node
+	wasRead bool
 	// table is not nil for a table, which has system columns too.
 	table *catalog.Table
 	// scalar says that the relation is a function with one result, which its name stands for.

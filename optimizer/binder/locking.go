@@ -146,6 +146,9 @@ func (l *level) lockedScans(clauses []*pg_query.Node) (targets []locked, err err
 		}
 	}
 	for _, t := range targets {
+		if err := l.require(t.Table.Relation, catalog.Update); err != nil {
+			return nil, err
+		}
 		if _, err := l.opts.Statement.Lock(l.ctx, t.Table.OID, table.RowShare); err != nil {
 			return nil, err
 		}

@@ -5,12 +5,15 @@ import (
 
 	pg_query "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/storage/table"
 )
+
+var mergePrivileges = [...]catalog.Privileges{plan.MergeDelete: catalog.Delete, plan.MergeUpdate: catalog.Update, plan.MergeInsert: catalog.Insert}
 
 // arm is a WHEN clause of MERGE.
 type arm struct {
@@ -28,7 +31,7 @@ func (l *level) merge(stmt *pg_query.MergeStmt) (*plan.Step, error) {
 	if err := l.with(stmt.WithClause); err != nil {
 		return nil, err
 	}
-	d, err := l.destination(stmt.Relation, "merge into")
+	d, err := l.destination(stmt.Relation, "merge into", catalog.Select|catalog.Insert|catalog.Update|catalog.Delete)
 	if err != nil {
 		return nil, err
 	}
@@ -111,8 +114,11 @@ func (l *level) mergeArm(d *destination, when *pg_query.MergeWhenClause, applies
 	default:
 		return a, nil
 	}
+	if err != nil {
+		return a, err
+	}
 	a.row = append(a.row, integer(int(action)))
-	return a, err
+	return a, l.require(d.Relation, mergePrivileges[action])
 }
 
 func (l *level) mergedRow(d *destination, when *pg_query.MergeWhenClause) ([]*expr.Expr, error) {

@@ -126,6 +126,7 @@ func (r *relation) find(name string) []int {
 // read returns a column of src as l sees it.
 func (l *level) read(src source, c column, location int32) column {
 	l.noteRead(c)
+	src.wasRead = true
 	l.annotateRead(src, c, location)
 	if inSubquery := src.owner != l; inSubquery || location >= 0 {
 		c.value = c.value.Rewrite(func(n *expr.Expr) *expr.Expr {

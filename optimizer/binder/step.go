@@ -5,6 +5,7 @@ import (
 
 	pg_query "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/pgerror"
@@ -68,6 +69,9 @@ func (l *level) write(node *pg_query.Node) (step *plan.Step, res result, err err
 		step, res, err = l.delete(n.DeleteStmt)
 	default:
 		step, err = l.merge(node.GetMergeStmt())
+	}
+	if err == nil && l.written.top.wasRead {
+		err = l.require(l.written.Relation, catalog.Select)
 	}
 	if err != nil {
 		return nil, result{}, err

@@ -32,13 +32,13 @@ type destination struct {
 	cols []expr.ColID
 }
 
-// destination locks and binds the table. verb completes "cannot ... view".
-func (l *level) destination(v *pg_query.RangeVar, verb string) (*destination, error) {
+// destination locks and binds the table. verb completes "cannot ... view", and the user needs one of the privileges.
+func (l *level) destination(v *pg_query.RangeVar, verb string, needed catalog.Privileges) (*destination, error) {
 	name := strings.TrimPrefix(v.Schemaname+"."+v.Relname, ".")
 	if v.Catalogname != "" && v.Catalogname != l.opts.Env.Database() {
 		return nil, errorAt(v.Location, pgerror.FeatureNotSupported, `cross-database references are not implemented: "%s.%s"`, v.Catalogname, name)
 	}
-	t, err := l.opts.Statement.Open(l.ctx, v.Schemaname, v.Relname, table.RowExclusive)
+	t, err := l.opts.Statement.OpenFor(l.ctx, v.Schemaname, v.Relname, table.RowExclusive, needed)
 	if err != nil {
 		return nil, placed(err, v.Location)
 	}
@@ -53,7 +53,13 @@ func (l *level) destination(v *pg_query.RangeVar, verb string) (*destination, er
 		return nil, err
 	}
 	scan := item.node.(*plan.Scan)
-	return &destination{fromItem: item, Relation: t.Relation, scan: scan, cols: slices.Clip(scan.Cols)}, nil
+	l.written = &destination{fromItem: item, Relation: t.Relation, scan: scan, cols: slices.Clip(scan.Cols)}
+	return l.written, nil
+}
+
+// require fails unless the user has a privilege on a table.
+func (b *binder) require(r *catalog.Relation, needed catalog.Privileges) error {
+	return b.opts.Statement.Rights().Check(r, needed)
 }
 
 func checkWritable(r *catalog.Relation, verb string) error {

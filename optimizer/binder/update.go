@@ -5,6 +5,7 @@ import (
 
 	pg_query "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/pgerror"
@@ -18,14 +19,11 @@ type choice struct {
 	returned []column
 }
 
-func (l *level) choose(v *pg_query.RangeVar, verb string, from []*pg_query.Node, where *pg_query.Node, returning []*pg_query.Node) (c choice, err error) {
+func (l *level) choose(d *destination, from []*pg_query.Node, where *pg_query.Node, returning []*pg_query.Node) (c choice, err error) {
 	if where.GetCurrentOfExpr() != nil {
 		return c, pgerror.Unsupported("WHERE CURRENT OF")
 	}
-	if c.destination, err = l.destination(v, verb); err != nil {
-		return c, err
-	}
-	c.rows = c.scan
+	c.destination, c.rows = d, d.scan
 	if len(from) > 0 {
 		others, err := l.from(from)
 		if err != nil {
@@ -60,7 +58,11 @@ func (l *level) update(stmt *pg_query.UpdateStmt) (*plan.Step, result, error) {
 	if err := l.with(stmt.WithClause); err != nil {
 		return nil, result{}, err
 	}
-	c, err := l.choose(stmt.Relation, "update", stmt.FromClause, stmt.WhereClause, stmt.ReturningList)
+	d, err := l.destination(stmt.Relation, "update", catalog.Update)
+	if err != nil {
+		return nil, result{}, err
+	}
+	c, err := l.choose(d, stmt.FromClause, stmt.WhereClause, stmt.ReturningList)
 	if err != nil {
 		return nil, result{}, err
 	}
@@ -77,7 +79,11 @@ func (l *level) delete(stmt *pg_query.DeleteStmt) (*plan.Step, result, error) {
 	if err := l.with(stmt.WithClause); err != nil {
 		return nil, result{}, err
 	}
-	c, err := l.choose(stmt.Relation, "delete from", stmt.UsingClause, stmt.WhereClause, stmt.ReturningList)
+	d, err := l.destination(stmt.Relation, "delete from", catalog.Delete)
+	if err != nil {
+		return nil, result{}, err
+	}
+	c, err := l.choose(d, stmt.UsingClause, stmt.WhereClause, stmt.ReturningList)
 	if err != nil {
 		return nil, result{}, err
 	}

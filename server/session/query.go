@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/executor"
+	"github.com/winnowdb/winnow/executor/modify"
 	"github.com/winnowdb/winnow/optimizer"
 	"github.com/winnowdb/winnow/optimizer/binder"
 	"github.com/winnowdb/winnow/optimizer/plan"
@@ -40,9 +41,9 @@ func (s *Session) queryCommand(bound *plan.Query) *command {
 	}
 	r := &reusable{bound: bound, settings: s.settings.now()}
 	start := func(env *env, args []types.Value) (outcome, error) {
-		physical := s.planner(env, r, args)
-		if len(bound.Steps) > 0 {
-			return s.startWithSteps(env, bound, args, physical)
+		physical, options := s.planner(env, r, args), s.runOptions(env, args)
+		if options.Points = r.points; len(bound.Steps) > 0 {
+			return s.startWithSteps(&modify.Runner{Command: env.writes(), Options: options, Plan: physical}, bound)
 		}
 		if rows, err := s.startSteered(env, r, args); rows != nil || err != nil {
 			return outcome{rows: rows, tag: "SELECT", counted: true}, err
@@ -51,7 +52,7 @@ func (s *Session) queryCommand(bound *plan.Query) *command {
 		if err != nil {
 			return outcome{}, err
 		}
-		rows, err := executor.Start(query, s.runOptions(env, args))
+		rows, err := executor.Start(query, options)
 		if err != nil {
 			return outcome{}, err
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/winnowdb/winnow/catalog"
+	"github.com/winnowdb/winnow/executor"
 	"github.com/winnowdb/winnow/optimizer"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/parser"
@@ -25,11 +26,12 @@ type reusable struct {
 	locks            map[catalog.OID]table.LockMode
 	// generic holds the plan for any parameters of each query tried so far, or nil if their values matter.
 	generic map[*plan.Query]*plan.Query
+	points  executor.Points
 }
 
 func (r *reusable) examine() {
 	r.examined, r.usable = true, true
-	r.locks, r.generic = map[catalog.OID]table.LockMode{}, map[*plan.Query]*plan.Query{}
+	r.locks, r.generic, r.points = map[catalog.OID]table.LockMode{}, map[*plan.Query]*plan.Query{}, executor.Points{}
 	lock := func(t *catalog.Table, mode table.LockMode) {
 		r.usable, r.locks[t.OID] = r.usable && t.Stored != nil, max(r.locks[t.OID], mode)
 	}
@@ -111,6 +113,7 @@ func (r *reusable) genericPlan(env *env, q *plan.Query) (*plan.Query, error) {
 		}
 		if suitsAnyParameters(optimized.Query) {
 			generic = optimized.Query
+			r.points.Add(generic)
 		}
 		r.generic[q] = generic
 	}

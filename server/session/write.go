@@ -44,8 +44,7 @@ func (s *Session) newRunner(env *env, args []types.Value, physical planFunc) *mo
 }
 
 // startWithSteps runs all of a statement's steps, and starts the query that reads their rows, if it has one.
-func (s *Session) startWithSteps(env *env, bound *plan.Query, args []types.Value, physical planFunc) (out outcome, err error) {
-	runner := s.newRunner(env, args, physical)
+func (s *Session) startWithSteps(runner *modify.Runner, bound *plan.Query) (out outcome, err error) {
 	defer func() {
 		if out.rows == nil {
 			runner.Close()
@@ -65,7 +64,7 @@ func (s *Session) startWithSteps(env *env, bound *plan.Query, args []types.Value
 	if bound.Root == nil {
 		return out, nil
 	}
-	query, err := physical(bound)
+	query, err := runner.Plan(bound)
 	if err != nil {
 		return outcome{}, err
 	}

@@ -232,3 +232,18 @@ func TestPreparedPlanStaysTrue(t *testing.T) {
 	b.run("DROP TABLE log")
 	add("42P01")
 }
+
+// A snapshot can hold two rows with one key, even for a plan that expects one.
+func TestPreparedLookupSeesItsSnapshot(t *testing.T) {
+	_, a, b := startPair(t)
+	a.run("PREPARE one AS SELECT v FROM t WHERE id = $1 AND v > 0")
+	for range 2 {
+		a.expect("EXECUTE one(1)", "10")
+		a.expect("EXECUTE one(NULL)", "SELECT 0")
+	}
+	a.run("SET default_transaction_isolation = 'repeatable read'")
+	a.expect("EXECUTE one(2)", "20")
+	a.expect("BEGIN; EXECUTE one(1)", "10")
+	b.run("DELETE FROM t WHERE id = 1")
+	a.expect("INSERT INTO t VALUES (1, 11); EXECUTE one(1)", "10 11")
+}
