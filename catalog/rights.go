@@ -1,11 +1,9 @@
 package catalog
 
 import (
-	"context"
 	"slices"
 
 	"github.com/winnowdb/winnow/sql/pgerror"
-	"github.com/winnowdb/winnow/storage/table"
 )
 
 // Rights is what one role may do, as of a snapshot.
@@ -28,27 +26,6 @@ func (s Snapshot) Rights(oid OID) Rights {
 
 // Rights returns those of the current user.
 func (s *Statement) Rights() Rights { return s.Snapshot().Rights(s.Role) }
-
-// OpenFor is Open for a user who needs any of the privileges. One who lacks them takes no lock and opens no file.
-func (s *Statement) OpenFor(ctx context.Context, schema, name string, mode table.LockMode, wanted Privileges) (*Table, error) {
-	if rights := s.Refresh().Rights(s.Role); !rights.Role.Superuser {
-		found, err := s.Find(ctx, schema, name)
-		if r, ok := found.(*Relation); ok {
-			err = rights.Check(r, wanted)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	t, err := s.Open(ctx, schema, name, mode)
-	if t == nil {
-		return nil, err
-	}
-	if err := s.Rights().Check(t.Relation, wanted); err != nil {
-		return nil, err
-	}
-	return t, nil
-}
 
 // Inherits reports whether the role has the rights of another, as a superuser has those of all.
 func (r Rights) Inherits(role OID) bool {
@@ -115,6 +92,9 @@ func (r Rights) implied(object Object) (held Privileges) {
 
 // Has reports whether the role has any of the privileges.
 func (r Rights) Has(object Object, wanted Privileges) bool {
+	if r.Role.Superuser {
+		return true
+	}
 	held, _ := r.Held(object)
 	return held&wanted != 0
 }

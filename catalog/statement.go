@@ -198,7 +198,8 @@ func (s *Statement) Visible(ctx context.Context, h *Header) bool {
 }
 
 // Resolve is Find, and locks the relation, or the index's table. What it returns is the latest version.
-func (s *Statement) Resolve(ctx context.Context, schema, name string, mode table.LockMode, wait table.Wait) (Object, error) {
+// allow is asked first, so that a user without the right cannot hold others up.
+func (s *Statement) Resolve(ctx context.Context, schema, name string, mode table.LockMode, wait table.Wait, allow func(Object) error) (Object, error) {
 	if s.peeking {
 		return s.Find(ctx, schema, name)
 	}
@@ -206,6 +207,9 @@ func (s *Statement) Resolve(ctx context.Context, schema, name string, mode table
 		before := s.Refresh()
 		found, err := s.Find(ctx, schema, name)
 		if found == nil {
+			return nil, err
+		}
+		if err := allow(found); err != nil {
 			return nil, err
 		}
 		r, ok := found.(*Relation)
@@ -240,8 +244,18 @@ func (s *Statement) Lock(ctx context.Context, oid OID, mode table.LockMode) (*Re
 }
 
 // Open locks the relation of that name and returns it as a table, or nil if there is none.
+// It asks for no privilege.
 func (s *Statement) Open(ctx context.Context, schema, name string, mode table.LockMode) (*Table, error) {
-	found, err := s.Resolve(ctx, schema, name, mode, table.Block)
+	return s.open(ctx, schema, name, mode, func(Object) error { return nil })
+}
+
+// OpenFor is Open for a user who needs any of the privileges.
+func (s *Statement) OpenFor(ctx context.Context, schema, name string, mode table.LockMode, wanted Privileges) (*Table, error) {
+	return s.open(ctx, schema, name, mode, func(found Object) error { return s.Rights().Check(found, wanted) })
+}
+
+func (s *Statement) open(ctx context.Context, schema, name string, mode table.LockMode, allow func(Object) error) (*Table, error) {
+	found, err := s.Resolve(ctx, schema, name, mode, table.Block, allow)
 	switch found := found.(type) {
 	case *Relation:
 		return s.Table(ctx, found)

@@ -25,6 +25,8 @@ type activity struct {
 type doing struct {
 	query  string
 	active bool
+	// copying is nil outside a COPY.
+	copying *copyProgress
 	// status is as of when the session last became idle.
 	status                               Status
 	opened, began, queried, stateChanged time.Time

@@ -123,6 +123,7 @@ var sslColumns = []sessionColumn{
 func (e *Engine) registerActivity() {
 	e.registerSessionView("pg_stat_activity", activityColumns, nil)
 	e.registerSessionView("pg_stat_ssl", sslColumns, nil)
+	e.registerSessionView("pg_stat_progress_copy", copyColumns, func(s sighting) bool { return s.copying == nil })
 }
 
 // registerSessionView adds a view with a row for each session, but those that omit, unless nil, picks.

@@ -39,6 +39,8 @@ func (s *Session) copyFrom(env *env, r copyRequest, bound *plan.Query) (int64, e
 			return 0, err
 		}
 	}
+	progress, stop := s.startProgress(r, bound.Main.Targets[0].Table.OID)
+	defer stop()
 	runner := s.newRunner(env, nil, s.planner(env, new(reusable), nil))
 	defer runner.Close()
 	if r.format == nil {
@@ -59,10 +61,12 @@ func (s *Session) copyFrom(env *env, r copyRequest, bound *plan.Query) (int64, e
 		}
 		defer file.Close()
 		input.Reader = files.Whole(env.ctx, file)
+		progress.total.Store(file.Info().Size)
 	} else if input.Reader, err = s.login.Copy.Receive(env.ctx, r.format.Binary, len(target.Columns)); err != nil {
 		return 0, err
 	}
-	runner.Stream = decoder
+	input.Reader = metered{from: input.Reader, bytes: &progress.bytes}
+	runner.Stream = countedStream{decoder, &progress.rows}
 	return runner.Run(bound)
 }
 

@@ -30,9 +30,11 @@ type export struct {
 	// keys holds the positions of PARTITION_BY's columns.
 	keys []int
 
-	env   *env
-	rows  rowSource
-	count int64
+	env      *env
+	rows     rowSource
+	count    int64
+	relation catalog.OID
+	progress *copyProgress
 }
 
 func (s *Session) analyzeCopyTo(analysis *env, r copyRequest) (_ *command, err error) {
@@ -63,6 +65,9 @@ func (s *Session) analyzeCopyTo(analysis *env, r copyRequest) (_ *command, err e
 			return outcome{}, err
 		}
 		defer started.rows.Close()
+		progress, stop := s.startProgress(r, x.relation)
+		defer stop()
+		x.progress = progress
 		x.env, x.rows, x.target.Style = env, started.rows, env.style
 		if x.format == nil {
 			err = x.writeParquet()
@@ -82,7 +87,7 @@ func (x *export) selectFromTable(analysis *env) (*pg_query.Node, error) {
 	}
 	columns := x.Attlist
 	if table != nil {
-		x.target.Table = table.Name
+		x.target.Table, x.relation = table.Name, table.OID
 		switch r := table.Relation; r.Kind {
 		case catalog.KindView, catalog.KindMaterialized, catalog.KindSequence:
 			return nil, pgerror.New(pgerror.WrongObjectType, `cannot copy from %s "%s"`, r.Kind, r.Name).
@@ -159,6 +164,7 @@ func (x *export) next() (*vector.Batch, error) {
 	batch, err := x.rows.Next(x.env.ctx)
 	if batch != nil {
 		x.count += int64(batch.Len)
+		x.progress.rows.Store(x.count)
 	}
 	return batch, err
 }
@@ -199,6 +205,7 @@ func (x *export) writeStream() error {
 
 // encode writes each row with a call of its own. As in PostgreSQL, the binary header goes with the first.
 func (x *export) encode(encoder *copyformat.Encoder, w io.Writer) error {
+	w = metered{to: w, bytes: &x.progress.bytes}
 	buf, err := encoder.AppendHeader(nil)
 	flush := func() {
 		if err == nil && len(buf) > 0 {

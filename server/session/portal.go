@@ -83,10 +83,10 @@ func (p *portal) start(ctx context.Context) error {
 			return err
 		}
 		if p.outcome, err = p.command.start(p.env, p.args); err != nil || p.outcome.rows != nil {
-			return err
+			return p.env.withoutRowValues(err)
 		}
 		defer statement.Close()
-		return statement.Flush()
+		return p.env.withoutRowValues(statement.Flush())
 	})
 }
 

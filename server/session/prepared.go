@@ -72,7 +72,7 @@ func (s *Session) revalidate(ctx context.Context, p *prepared) (*command, error)
 	switch {
 	case p.statement.Node == nil:
 		return emptyCommand, nil
-	case first != nil && p.analyzed == s.clock:
+	case first != nil && p.analyzed == s.clock && first.statement.Snapshot() == s.latestCatalog():
 		return first, s.checkUsable(first.endsFailure)
 	}
 	if holds, err := s.renew(ctx, p.last); holds || err != nil {

@@ -146,6 +146,23 @@ func (s *Session) editSettings(stored []string, stmt *pg_query.VariableSetStmt) 
 	return append(stored, prefix+text), nil
 }
 
+// withoutRowValues drops the detail of a broken constraint, which shows a row, if the user may not read its table.
+func (e *env) withoutRowValues(err error) error {
+	if err == nil {
+		return nil
+	}
+	broken := *pgerror.From(err)
+	if broken.Table == "" {
+		return err
+	}
+	if schema := e.Statement().SchemaNamed(broken.Schema); schema != nil {
+		if r := e.Statement().Snapshot().Named(schema.OID, broken.Table); r != nil && !e.Rights().Has(r, catalog.Select) {
+			broken.Detail = ""
+		}
+	}
+	return &broken
+}
+
 // withoutSecret keeps a syntax error from quoting a password.
 func withoutSecret(sql string, err error) error {
 	if err == nil {

@@ -26,10 +26,14 @@ func (u *databaseUsers) add(database catalog.OID, change int) int {
 func (e *env) Users(database catalog.OID) int { return e.session.engine.users.add(database, 0) }
 
 // Disconnect asks the sessions that are connected to a database to end.
-func (e *env) Disconnect(database catalog.OID) {
+func (e *env) Disconnect(database catalog.OID) error {
 	for _, s := range e.session.engine.sessions.all() {
-		if s.database == database {
-			s.terminate(ErrTerminated)
+		if s.database != database {
+			continue
+		}
+		if _, err := e.Signal(s.pid, true, 0); err != nil {
+			return err
 		}
 	}
+	return nil
 }

@@ -8,6 +8,8 @@ import (
 )
 
 func init() {
+	// Pools call it to reset a connection. No function takes such a lock, so none is held.
+	scalar("pg_advisory_unlock_all", nil, types.Void, ofSession(func(Env) string { return "" })).volatile()
 	scalar("pg_cancel_backend", takes(types.Int4), types.Bool, signal(false)).volatile()
 	scalar("pg_terminate_backend", takes(types.Int4), types.Bool, signal(true)).volatile()
 	scalar("pg_terminate_backend", takes(types.Int4, types.Int8), types.Bool, signal(true)).volatile()

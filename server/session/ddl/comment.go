@@ -30,6 +30,9 @@ func (d *command) comment(stmt *pg.CommentStmt) error {
 		if err != nil {
 			return err
 		}
+		if err := d.checkCommentsOn(role); err != nil {
+			return err
+		}
 		return d.editHeader(role.OID, set)
 	}
 	return d.commentInRelation(stmt)

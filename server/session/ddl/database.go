@@ -21,6 +21,9 @@ func (d *command) targetDatabase(name string, mode table.LockMode, ifExists bool
 		if database == nil {
 			return nil, d.missing(ifExists, pgerror.New(pgerror.InvalidCatalogName, `database "%s" does not exist`, name))
 		}
+		if err := d.mustOwn(database); err != nil {
+			return nil, err
+		}
 		if err := d.tx.LockTable(d.ctx, uint64(database.OID), mode, table.Block); err != nil {
 			return nil, err
 		}
@@ -45,6 +48,9 @@ var fixedProperties = map[string][]string{
 }
 
 func (d *command) createDatabase(stmt *pg.CreatedbStmt) error {
+	if err := d.checkCreatesDatabases("create"); err != nil {
+		return err
+	}
 	if _, err := distinctOptions(stmt.Options); err != nil {
 		return err
 	}
@@ -73,6 +79,7 @@ func (d *command) setProperty(database *catalog.Database, option *pg.DefElem) er
 			return err
 		}
 		database.Owner = role.OID
+		return d.rights().CheckMember(role)
 	case option.Defname == "connection_limit" && option.Arg != nil:
 		if database.ConnectionLimit = option.Arg.GetInteger().GetIval(); option.Arg.GetInteger() == nil || database.ConnectionLimit < -1 {
 			return pgerror.New(pgerror.InvalidParameterValue, "invalid connection limit: %s", value)
@@ -111,7 +118,9 @@ func (d *command) dropDatabase(stmt *pg.DropdbStmt) error {
 	}
 	// The one option is FORCE.
 	if len(stmt.Options) > 0 {
-		d.host.Disconnect(database.OID)
+		if err := d.host.Disconnect(database.OID); err != nil {
+			return err
+		}
 	}
 	if err := d.awaitNoUsers(database); err != nil {
 		return err
@@ -134,6 +143,9 @@ func (d *command) renameDatabase(from, to string) error {
 	}
 	if database.OID == d.stmt.Database {
 		return pgerror.New(pgerror.FeatureNotSupported, "current database cannot be renamed")
+	}
+	if err := d.checkCreatesDatabases("rename"); err != nil {
+		return err
 	}
 	if err := d.awaitNoUsers(database); err != nil {
 		return err

@@ -33,7 +33,7 @@ type Host interface {
 	// Users returns the number of sessions that are connected to a database.
 	Users(database catalog.OID) int
 	// Disconnect asks those sessions to end.
-	Disconnect(database catalog.OID)
+	Disconnect(database catalog.OID) error
 	// ChecksPending reports whether the transaction has put off checks of foreign keys.
 	ChecksPending() bool
 }

@@ -51,7 +51,7 @@ func (d *command) dropTarget(stmt *pg.DropStmt, node *pg.Node) (object, error) {
 	if err != nil {
 		return object{}, err
 	}
-	found, err := d.target(v, table.AccessExclusive)
+	found, err := d.target(v, table.AccessExclusive, d.mayDrop)
 	if err != nil {
 		return object{}, err
 	}
@@ -170,10 +170,17 @@ func (t *draft) removePart(o object) {
 func (d *command) truncate(stmt *pg.TruncateStmt) error {
 	var oids []catalog.OID
 	for _, node := range stmt.Relations {
-		r, err := d.requiredOf(pg.ObjectType_OBJECT_TABLE, node.GetRangeVar(), table.AccessExclusive, false)
+		found, err := d.target(node.GetRangeVar(), table.AccessExclusive, d.needs(catalog.Truncate))
 		if err != nil {
 			return err
 		}
+		if found == nil {
+			return d.errNoRelation(node.GetRangeVar())
+		}
+		if err := checkKind(found, pg.ObjectType_OBJECT_TABLE); err != nil {
+			return err
+		}
+		r := tableOf(found)
 		if r.Kind == catalog.KindForeign {
 			return pgerror.New(pgerror.FeatureNotSupported, `cannot truncate foreign table "%s"`, r.Name)
 		}
@@ -197,6 +204,9 @@ func (d *command) truncate(stmt *pg.TruncateStmt) error {
 			return err
 		}
 		return each(owned, func(r *catalog.Relation) error {
+			if err := d.mustOwn(r); err != nil {
+				return err
+			}
 			return d.edit(r.OID, func(t *draft) error { return t.restart(t.Sequence.Start) })
 		})
 	})
@@ -214,6 +224,9 @@ func (d *command) withReferrers(oids []catalog.OID, cascade bool) ([]catalog.OID
 				return nil, pgerror.New(pgerror.FeatureNotSupported, "cannot truncate a table referenced in a foreign key constraint").
 					WithDetail(`Table "%s" references "%s".`, child.Name, d.snapshot().Relation(oids[i]).Name).
 					WithHint(`Truncate table "%s" at the same time, or use TRUNCATE ... CASCADE.`, child.Name)
+			}
+			if err := d.rights().Check(child, catalog.Truncate); err != nil {
+				return nil, err
 			}
 			if r, err := d.stmt.Lock(d.ctx, child.OID, table.AccessExclusive); err != nil {
 				return nil, err

@@ -200,7 +200,7 @@ func (d *command) lockWritten(name string) (catalog.Object, error) {
 		return nil, err
 	}
 	h := found.Head()
-	return d.source(&pg.RangeVar{Schemaname: snapshot.Schema(h.Schema).Name, Relname: h.Name}, table.AccessShare)
+	return d.source(&pg.RangeVar{Schemaname: snapshot.Schema(h.Schema).Name, Relname: h.Name}, table.AccessShare, func(catalog.Object) error { return nil })
 }
 
 // rowExprs returns the text of each expression of r that can read its columns.

@@ -56,7 +56,7 @@ func (t *draft) referencedTable(v *pg.RangeVar) (*catalog.Relation, error) {
 			return nil, err
 		}
 	}
-	object, err := t.source(v, table.ShareRowExclusive)
+	object, err := t.source(v, table.ShareRowExclusive, t.needs(catalog.References))
 	if err != nil {
 		return nil, err
 	}

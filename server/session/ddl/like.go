@@ -36,7 +36,7 @@ func (l like) comment(text string) string {
 }
 
 func (t *draft) copyColumns(clause *pg.TableLikeClause) (like, error) {
-	object, err := t.source(clause.Relation, table.AccessShare)
+	object, err := t.source(clause.Relation, table.AccessShare, t.needs(catalog.Select))
 	if err != nil {
 		return like{}, err
 	}

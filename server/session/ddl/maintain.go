@@ -20,7 +20,7 @@ func (d *command) lock(stmt *pg.LockStmt) error {
 	}
 	return each(stmt.Relations, func(node *pg.Node) error {
 		v := node.GetRangeVar()
-		object, err := d.resolve(v, mode, wait)
+		object, err := d.resolve(v, mode, wait, d.mayLock(d.stmt.Role, mode))
 		switch {
 		case err != nil && stmt.Nowait && pgerror.From(err).Code == pgerror.LockNotAvailable:
 			return pgerror.New(pgerror.LockNotAvailable, `could not obtain lock on relation "%s"`, v.Relname)
@@ -47,6 +47,9 @@ func (d *command) lockBeneath(r *catalog.Relation, mode table.LockMode, wait tab
 		if use.Relation == 0 {
 			return nil
 		}
+		if err := d.mayLock(r.Owner, mode)(d.snapshot().Relation(use.Relation)); err != nil {
+			return err
+		}
 		if err := d.tx.LockTable(d.ctx, uint64(use.Relation), mode, wait); err != nil {
 			return err
 		}
@@ -54,11 +57,11 @@ func (d *command) lockBeneath(r *catalog.Relation, mode table.LockMode, wait tab
 	})
 }
 
-// eachTable locks and visits the stored tables and materialized views of the database that match.
+// eachTable locks and visits the stored tables and materialized views of the database that match and that the user may maintain.
 func (d *command) eachTable(mode table.LockMode, match func(*catalog.Relation) bool, visit func(*catalog.Relation) error) error {
 	return each(d.snapshot().Schemas(d.stmt.Database), func(schema *catalog.Schema) error {
 		return each(d.snapshot().Relations(schema.OID), func(r *catalog.Relation) error {
-			if r.Storage == 0 || schema.Temporary && schema.Name != d.stmt.Temp || !match(r) {
+			if r.Storage == 0 || schema.Temporary && schema.Name != d.stmt.Temp || !match(r) || d.mayMaintain(r) != nil {
 				return nil
 			}
 			r, err := d.stmt.Lock(d.ctx, r.OID, mode)
@@ -112,9 +115,9 @@ func (d *command) vacuum(stmt *pg.VacuumStmt) error {
 		if len(item.VaCols) > 0 && !request.analyze {
 			return pgerror.New(pgerror.FeatureNotSupported, "ANALYZE option must be specified when a column list is provided")
 		}
-		object, err := d.source(item.Relation, mode)
+		object, err := d.source(item.Relation, mode, d.mayMaintain)
 		if err != nil {
-			return err
+			return d.skipForbidden(item.Relation.Relname, err)
 		}
 		r, ok := object.(*catalog.Relation)
 		switch {
@@ -261,10 +264,16 @@ func (d *command) reindex(stmt *pg.ReindexStmt) error {
 		if schema == nil {
 			return errNoSchema(stmt.Name)
 		}
+		if err := d.mustOwn(schema); err != nil {
+			return err
+		}
 		return d.eachTable(table.AccessExclusive, func(r *catalog.Relation) bool { return r.Schema == schema.OID && match(r) }, rebuild)
 	}
 	if stmt.Name != "" && stmt.Name != d.host.Database() {
 		return pgerror.New(pgerror.FeatureNotSupported, "can only reindex the currently open database")
+	}
+	if err := d.mustOwn(d.snapshot().Database(d.stmt.Database)); err != nil {
+		return err
 	}
 	if stmt.Kind == pg.ReindexObjectType_REINDEX_OBJECT_SYSTEM {
 		// The system's tables have no indexes.

@@ -88,16 +88,16 @@ func (d *command) checkDatabase(v *pg.RangeVar) error {
 }
 
 // resolve locks and returns the relation or the index that v names, or nil.
-func (d *command) resolve(v *pg.RangeVar, mode table.LockMode, wait table.Wait) (catalog.Object, error) {
+func (d *command) resolve(v *pg.RangeVar, mode table.LockMode, wait table.Wait, allow guard) (catalog.Object, error) {
 	if err := d.checkDatabase(v); err != nil {
 		return nil, err
 	}
-	return d.stmt.Resolve(d.ctx, v.Schemaname, v.Relname, mode, wait)
+	return d.stmt.Resolve(d.ctx, v.Schemaname, v.Relname, mode, wait, allow)
 }
 
 // source is resolve for what must exist, and is only read.
-func (d *command) source(v *pg.RangeVar, mode table.LockMode) (catalog.Object, error) {
-	object, err := d.resolve(v, mode, table.Block)
+func (d *command) source(v *pg.RangeVar, mode table.LockMode, allow guard) (catalog.Object, error) {
+	object, err := d.resolve(v, mode, table.Block, allow)
 	if object == nil && err == nil {
 		err = d.errNoRelation(v)
 	}
@@ -105,8 +105,8 @@ func (d *command) source(v *pg.RangeVar, mode table.LockMode) (catalog.Object, e
 }
 
 // target is resolve for what the command changes. Every such name passes here.
-func (d *command) target(v *pg.RangeVar, mode table.LockMode) (catalog.Object, error) {
-	object, err := d.resolve(v, mode, table.Block)
+func (d *command) target(v *pg.RangeVar, mode table.LockMode, allow guard) (catalog.Object, error) {
+	object, err := d.resolve(v, mode, table.Block, allow)
 	if object == nil {
 		return nil, err
 	}
@@ -119,9 +119,9 @@ func (d *command) target(v *pg.RangeVar, mode table.LockMode) (catalog.Object, e
 	return object, nil
 }
 
-// required is target for what must exist. With IF EXISTS it may be nil, after a notice.
+// required is target for what must exist and be the user's. With IF EXISTS it may be nil, after a notice.
 func (d *command) required(v *pg.RangeVar, mode table.LockMode, ifExists bool) (catalog.Object, error) {
-	object, err := d.target(v, mode)
+	object, err := d.target(v, mode, d.mustOwn)
 	switch {
 	case object != nil || err != nil:
 		return object, err
@@ -144,11 +144,14 @@ func (d *command) requiredOf(kind pg.ObjectType, v *pg.RangeVar, mode table.Lock
 }
 
 // lockSchema returns the latest version of a schema, or nil.
-func (d *command) lockSchema(name string, mode table.LockMode) (*catalog.Schema, error) {
+func (d *command) lockSchema(name string, mode table.LockMode, allow guard) (*catalog.Schema, error) {
 	for d.snapshot(); ; {
 		schema := d.stmt.SchemaNamed(name)
 		if schema == nil || schema.Builtin() {
 			return schema, nil
+		}
+		if err := allow(schema); err != nil {
+			return nil, err
 		}
 		if err := d.tx.LockTable(d.ctx, uint64(schema.OID), mode, table.Block); err != nil {
 			return nil, err
@@ -174,9 +177,12 @@ func (d *command) creationSchema(v *pg.RangeVar) (*catalog.Schema, error) {
 		return nil, pgerror.New(pgerror.InvalidSchemaName, "no schema has been selected to create in").At(v.Location)
 	}
 	if name == catalog.TempAlias || name == d.stmt.Temp {
+		if d.checkInDatabase(catalog.Temporary) != nil {
+			return nil, pgerror.New(pgerror.InsufficientPrivilege, `permission denied to create temporary tables in database "%s"`, d.host.Database())
+		}
 		return d.tempSchema()
 	}
-	schema, err := d.lockSchema(name, table.AccessShare)
+	schema, err := d.lockSchema(name, table.AccessShare, d.needs(catalog.Create))
 	switch {
 	case err != nil:
 		return nil, err

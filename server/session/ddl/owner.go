@@ -15,6 +15,8 @@ func (d *command) role(spec *pg.RoleSpec) (*catalog.Role, error) {
 	case pg.RoleSpecType_ROLESPEC_CSTRING:
 	case pg.RoleSpecType_ROLESPEC_PUBLIC:
 		name = "public"
+	case pg.RoleSpecType_ROLESPEC_SESSION_USER:
+		name, _ = d.host.Setting("session_authorization")
 	default:
 		name = d.host.User()
 	}
@@ -22,19 +24,6 @@ func (d *command) role(spec *pg.RoleSpec) (*catalog.Role, error) {
 		return role, nil
 	}
 	return nil, pgerror.New(pgerror.UndefinedObject, `role "%s" does not exist`, name)
-}
-
-// handOver gives an object, and its old owner's place in its list of rights, to another role.
-func handOver(h *catalog.Header, to catalog.OID) {
-	for i, grant := range h.ACL {
-		if grant.Grantee == h.Owner {
-			h.ACL[i].Grantee = to
-		}
-		if grant.Grantor == h.Owner {
-			h.ACL[i].Grantor = to
-		}
-	}
-	h.Owner = to
 }
 
 // editHeader changes the header of a database, a role, a schema or a relation.
@@ -52,7 +41,10 @@ func (d *command) setOwner(oid catalog.OID, spec *pg.RoleSpec) error {
 	if err != nil {
 		return err
 	}
-	return d.editHeader(oid, func(h *catalog.Header) { handOver(h, role.OID) })
+	if err := d.checkHandOver(d.snapshot().Object(oid), role); err != nil {
+		return err
+	}
+	return d.editHeader(oid, func(h *catalog.Header) { h.SetOwner(role.OID) })
 }
 
 // setRelationOwner hands over a table's sequences with it.

@@ -48,6 +48,9 @@ func (d *command) rename(stmt *pg.RenameStmt) error {
 	case isIndex:
 		return d.edit(r.OID, func(t *draft) error { return t.renameIndex(t.Index(object.Head().OID), stmt.Newname) })
 	}
+	if err := d.rights().Check(d.snapshot().Schema(r.Schema), catalog.Create); err != nil {
+		return err
+	}
 	if err := d.claim(r.Schema, stmt.Newname); err != nil {
 		return err
 	}

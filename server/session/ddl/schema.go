@@ -14,7 +14,7 @@ import (
 
 // targetSchema locks and returns a schema that the command changes. With IF EXISTS it may be nil, after a notice.
 func (d *command) targetSchema(name string, mode table.LockMode, ifExists bool) (*catalog.Schema, error) {
-	schema, err := d.lockSchema(name, mode)
+	schema, err := d.lockSchema(name, mode, d.mustOwn)
 	switch {
 	case err != nil:
 		return nil, err
@@ -39,6 +39,9 @@ func (d *command) checkSchemaName(name string) *pgerror.Error {
 }
 
 func (d *command) createSchema(stmt *pg.CreateSchemaStmt) error {
+	if err := d.checkInDatabase(catalog.Create); err != nil {
+		return err
+	}
 	header, err := d.newHeader(stmt.Schemaname)
 	if err != nil {
 		return err
@@ -46,6 +49,9 @@ func (d *command) createSchema(stmt *pg.CreateSchemaStmt) error {
 	if stmt.Authrole != nil {
 		role, err := d.role(stmt.Authrole)
 		if err != nil {
+			return err
+		}
+		if err := d.rights().CheckMember(role); err != nil {
 			return err
 		}
 		header.Name, header.Owner = cmp.Or(header.Name, role.Name), role.OID
@@ -90,6 +96,9 @@ func (d *command) renameSchema(from, to string) error {
 	if err != nil {
 		return err
 	}
+	if err := d.checkInDatabase(catalog.Create); err != nil {
+		return err
+	}
 	if err := d.checkSchemaName(to); err != nil {
 		return err
 	}
@@ -112,6 +121,7 @@ func (d *command) tempSchema() (*catalog.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
+	header.Owner = catalog.SuperuserOID
 	schema := &catalog.Schema{Header: header, Temporary: true}
 	return schema, d.tx.Put(d.ctx, schema)
 }

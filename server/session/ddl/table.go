@@ -143,6 +143,9 @@ func (t *draft) setPath(options []*pg.Node) error {
 	if path == "" {
 		return pgerror.New(pgerror.InvalidParameterValue, `a foreign table needs the option "path"`)
 	}
+	if err := t.rights().CheckReadFiles(); err != nil {
+		return err
+	}
 	files, err := t.host.ReadFiles(t.ctx, "read_parquet", []string{path}, nil)
 	if err != nil {
 		return err

@@ -59,17 +59,18 @@ func (t *draft) appendResults(results []plan.Result) error {
 	})
 }
 
-// viewOptions accepts the options of a view that are off.
+// viewOptions accepts security_invoker, and the other options of a view if they are off.
 func viewOptions(nodes []*pg.Node) (list []string, err error) {
 	for _, node := range nodes {
 		option := node.GetDefElem()
 		if !slices.Contains([]string{"security_barrier", "security_invoker", "check_option"}, option.Defname) {
 			return nil, pgerror.New(pgerror.InvalidParameterValue, `unrecognized parameter "%s"`, option.Defname)
 		}
-		if on, err := optionBool(option); on || err != nil {
+		on, err := optionBool(option)
+		if err != nil || on && option.Defname != "security_invoker" {
 			return nil, pgerror.Unsupported("the view option %s", option.Defname)
 		}
-		list = append(list, option.Defname+"=false")
+		list = append(list, option.Defname+"="+strconv.FormatBool(on))
 	}
 	return list, nil
 }
@@ -271,6 +272,9 @@ func (d *command) refresh(stmt *pg.RefreshMatViewStmt) error {
 	if err != nil {
 		return err
 	}
+	// The owner wrote the query, so it must not run with the rights of whoever refreshes it.
+	defer func(user catalog.OID) { d.stmt.Role = user }(d.stmt.Role)
+	d.stmt.Role = object.Head().Owner
 	switch r := tableOf(object); {
 	case nounOf(object) != string(catalog.KindMaterialized):
 		return pgerror.New(pgerror.FeatureNotSupported, `"%s" is not a materialized view`, object.Head().Name)
