@@ -32,7 +32,7 @@ var skewedData = dataset{name: "skewed", files: []file{
 	{name: "shipments", query: `SELECT i::int AS order_id, (hash(i, 9) % 8)::int AS carrier, (hash(i, 10) % 20)::int AS days FROM range(2000000) t(i)`},
 }}
 
-// skewedTemplates each take a number from 0 to 9. The last two are there because the default plans them well.
+// skewedTemplates each take a number from 0 to 9. The later ones are there because the default plans them well.
 var skewedTemplates = []struct{ name, sql string }{
 	{"sales by topic", `SELECT t.topic, sum(o.amount) FROM orders o JOIN tickets t USING (customer)
 		WHERE t.day BETWEEN 60 * ? AND 60 * ? + 30 AND o.day < 365 GROUP BY 1`},

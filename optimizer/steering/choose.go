@@ -1,6 +1,7 @@
 package steering
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -137,12 +138,7 @@ func (a *Advisor) templateOf(ctx context.Context, q *Query, f *facts) (*template
 	if err != nil {
 		return nil, err
 	}
-	t = &template{record: record{Identity: q.Identity, Owner: q.Owner, Signature: base.Signature().String()}}
-	// A plan without a join has read no statistics, and is not made to.
-	if base.Signature()&rules.Joined != 0 {
-		t.Cost = base.Cost(nil)
-	}
-	return t, nil
+	return &template{record: record{Identity: q.Identity, Owner: q.Owner, Signature: base.Signature().String()}}, nil
 }
 
 func (a *Advisor) supply(ctx context.Context, n need, t *template, q *Query, f *facts) error {
@@ -295,9 +291,11 @@ func (c *Choice) Fallback(ctx context.Context, failed bool) (*Choice, error) {
 // Finish records a run of the plan that gave all its rows.
 func (c *Choice) Finish(usage Usage) {
 	a, q := c.advisor, c.query
+	estimate := c.estimate(usage)
 	a.update(func() bool {
 		t := a.remember(c.template)
 		a.count(t, q, usage)
+		t.Cost = cmp.Or(t.Cost, estimate)
 		if c.Reason != "" {
 			t.Steered++
 		}
@@ -309,6 +307,19 @@ func (c *Choice) Finish(usage Usage) {
 		}
 		return a.watch(t, c, usage)
 	})
+}
+
+// estimate returns the cost of a default plan whose template has none yet, or 0. That takes about as long as planning,
+// so it waits for a long run or a second one. A plan without a join has read no statistics, and is not made to.
+func (c *Choice) estimate(usage Usage) float64 {
+	const long = 50 * time.Millisecond
+	c.advisor.mu.Lock()
+	wanted := c.template.Cost == 0 && (c.template.Runs > 0 || usage.Runtime > long)
+	c.advisor.mu.Unlock()
+	if !wanted || c.Config != (rules.Config{}) || c.Plan.Signature()&rules.Joined == 0 {
+		return 0
+	}
+	return c.Plan.Cost(nil)
 }
 
 // Interrupted records a run that failed or was cancelled. It counts against a choice only if it was already slow.

@@ -65,7 +65,8 @@ func (c *steeredClient) expect(sql, want string) {
 
 // twoDays computes every day's totals by default, and only two days' once the CTE is inlined.
 const twoDays = `WITH daily AS (SELECT shop, day, sum(amount) AS total FROM sales GROUP BY 1, 2)
-	SELECT count(*), sum(b.total - a.total) FROM daily a JOIN daily b USING (shop) WHERE a.day = %s AND b.day = 3`
+	SELECT (SELECT max(total) FROM daily JOIN holidays USING (day) WHERE id = %s),
+		(SELECT min(total) FROM daily JOIN holidays USING (day) WHERE id = 3)`
 
 func (c *steeredClient) steered(want bool) {
 	c.Helper()
@@ -76,6 +77,7 @@ func (c *steeredClient) steered(want bool) {
 
 func (c *steeredClient) runWorkload() {
 	c.run("CREATE TABLE sales AS SELECT g % 997 AS shop, g / 10000 AS day, g::int8 * g % 100003 AS amount FROM generate_series(1, 600000) g")
+	c.run("CREATE TABLE holidays AS SELECT g AS id, 5 * g AS day FROM generate_series(1, 10) g")
 	c.run(fmt.Sprintf(twoDays, "1"))
 	c.run(fmt.Sprintf(twoDays, "$1"), 2)
 }

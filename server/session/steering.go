@@ -115,13 +115,23 @@ func (s *Session) startSteered(env *env, query *reusable, args []types.Value) (r
 // sampledSettings are those that a trial must share with the run that it repeats, beside those that users make up.
 var sampledSettings = []string{"search_path", "timezone", "datestyle", "extra_float_digits", "winnow.threads"}
 
-func sampleOf(source parser.Statement, params []types.Type, args []types.Value, settings *values) steering.Statement {
-	sql := source.Text
-	if sql == "" {
-		// The query is part of a PREPARE or a DECLARE. If it cannot be written out, no sample is kept.
-		sql, _ = pg_query.Deparse(&pg_query.ParseResult{Stmts: []*pg_query.RawStmt{{Stmt: source.Node}}})
+// textOf writes out a query that is part of a PREPARE or a DECLARE. It is empty if that fails.
+func textOf(source parser.Statement) string {
+	if source.Text != "" {
+		return source.Text
 	}
-	sample := steering.Statement{SQL: sql, Settings: map[string]string{}}
+	// Deparse takes only a tree that bears the parser's version.
+	tree, err := pg_query.Parse("")
+	if err != nil {
+		return ""
+	}
+	tree.Stmts = []*pg_query.RawStmt{{Stmt: source.Node}}
+	sql, _ := pg_query.Deparse(tree)
+	return sql
+}
+
+func sampleOf(source parser.Statement, params []types.Type, args []types.Value, settings *values) steering.Statement {
+	sample := steering.Statement{SQL: textOf(source), Settings: map[string]string{}}
 	for i, t := range params {
 		var data []byte
 		if !args[i].Null {
