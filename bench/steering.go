@@ -166,11 +166,11 @@ func (s steeringRun) table(ctx context.Context, queries []recurring) (result ste
 	fmt.Printf(line, "query", "default", "steered", "reused", "model", "bandit", "best known", "choice ms", "steered by")
 	var totals [6]float64
 	for _, q := range queries {
-		row, err := s.row(ctx, q)
+		added, how, err := s.choice(ctx, q.unseen[0])
 		if err != nil {
 			return result, fmt.Errorf("%s: %w", q.name, err)
 		}
-		added, how, err := s.choice(ctx, q.unseen[0])
+		row, err := s.row(ctx, q)
 		if err != nil {
 			return result, fmt.Errorf("%s: %w", q.name, err)
 		}

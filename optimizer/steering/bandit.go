@@ -101,9 +101,9 @@ func (a *Advisor) draw(l *lesson, g *group, candidates []rules.Config, m Metric)
 
 // provenArm returns the arm whose live runs beat the default's by most, beyond doubt.
 func (l *lesson) provenArm(candidates []rules.Config) (best rules.Config, ok bool) {
-	const leastRuns, deviations = 3, 2
+	const leastRuns, leastDefaultRuns, deviations = 8, 2, 3
 	base := l.Arms[rules.Config{}]
-	if base == nil {
+	if base == nil || base.Runs < leastDefaultRuns {
 		return best, false
 	}
 	least, noise := base.Mean+math.Log(winRatio), l.noise()

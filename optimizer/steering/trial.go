@@ -30,11 +30,15 @@ type Job interface {
 // rounds is the most runs of a configuration in a trial. The default runs before each, and the least usage counts.
 const rounds = 3
 
+// clearWin is a ratio that noise does not explain.
+const clearWin = 0.6
+
 // bench measures configurations on one job.
 type bench struct {
 	*tuner
 	job      Job
 	base     Plan
+	inputs   []Input
 	observed cost.Observed
 	// usage and answer are the default's.
 	usage  Usage
@@ -134,7 +138,6 @@ func (b *bench) enter(configs []rules.Config) []*entrant {
 // undecided reports whether another run is worth its time. Noise can make any run look slow, so a
 // configuration that has won elsewhere gets more chances than one that is being screened.
 func (b *bench) undecided(e *entrant, chances int) bool {
-	const clearWin = 0.6
 	e.Default = b.usage
 	switch ratio := e.Ratio(b.Metric); {
 	case e.Outcome != Measured && e.Outcome != CutOff:
@@ -151,42 +154,55 @@ func (b *bench) undecided(e *entrant, chances int) bool {
 	}
 }
 
-// measure runs a trial of each configuration.
+// measure runs a trial of each configuration. If the budget ends first, it returns those that are settled or have clearly won.
 func (b *bench) measure(configs []rules.Config, chances int) (map[rules.Config]Trial, error) {
 	entrants := b.enter(configs)
+	if b.remaining() <= 0 {
+		return nil, errOutOfTime
+	}
+	err := b.race(entrants, chances)
+	if err != nil && !errors.Is(err, errOutOfTime) {
+		return nil, err
+	}
+	trials := map[rules.Config]Trial{}
+	for _, e := range entrants {
+		if open := b.undecided(e, chances); open && err != nil && e.Ratio(b.Metric) >= clearWin {
+			continue
+		}
+		for _, config := range e.configs {
+			trials[config] = e.Trial
+		}
+	}
+	if len(trials) == 0 {
+		return nil, err
+	}
+	return trials, nil
+}
+
+func (b *bench) race(entrants []*entrant, chances int) error {
 	for range rounds {
 		running := slices.DeleteFunc(slices.Clone(entrants), func(e *entrant) bool { return !b.undecided(e, chances) })
 		if len(running) == 0 {
 			break
 		}
 		if err := b.runDefault(); err != nil {
-			return nil, err
+			return err
 		}
 		for _, e := range running {
 			if err := b.attempt(e); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
-	if b.remaining() <= 0 {
-		return nil, errOutOfTime
-	}
-	trials := map[rules.Config]Trial{}
-	for _, e := range entrants {
-		e.Default = b.usage
-		for _, config := range e.configs {
-			trials[config] = e.Trial
-		}
-	}
-	return trials, nil
+	return nil
 }
 
 func (b *bench) attempt(e *entrant) error {
-	e.attempts++
 	usage, answer, err := b.run(e.configs[0], b.limit())
-	switch {
-	case errors.Is(err, errOutOfTime):
+	if errors.Is(err, errOutOfTime) {
 		return err
+	}
+	switch e.attempts++; {
 	case errors.Is(err, ErrCutOff):
 	case err != nil:
 		e.Outcome = Failed

@@ -180,9 +180,10 @@ func (t *tuner) open(task *task, s sample, work func(*bench) error) error {
 	if b.base, err = job.Plan(t.ctx, rules.Config{}, nil); err != nil {
 		return err
 	}
-	inputs, estimate := job.Inputs(t.ctx), b.base.Cost(nil)
+	b.inputs = job.Inputs(t.ctx)
+	estimate := b.base.Cost(nil)
 	t.locked(func() {
-		t.advisor.checkInputs(task.template, inputs)
+		t.advisor.checkInputs(task.template, b.inputs)
 		if task.Stale {
 			task.Signature = b.base.Signature().String()
 		}
@@ -307,10 +308,9 @@ func spread(i, n, most int) bool {
 
 // keep stores trials, and draws the conclusions.
 func (t *tuner) keep(task *task, s sample, b *bench, trials map[rules.Config]Trial, more func(*group, *evidence)) {
-	inputs := b.job.Inputs(t.ctx)
-	features := featuresOf(b.base, inputs)
+	features := featuresOf(b.base, b.inputs)
 	t.locked(func() {
-		if t.advisor.templates[task.id()] != task.template || changed(task.Inputs, inputs) {
+		if t.advisor.templates[task.id()] != task.template || changed(task.Inputs, b.inputs) {
 			return
 		}
 		key, l := groupKey{task.Signature, t.Metric}, task.lessonFor(t.Metric)
