@@ -16,6 +16,8 @@ const (
 	// The standard deviations of the belief in an arm that has had no live run: with trials on the template, and without.
 	triedSpread, untriedSpread = 0.1, 0.5
 	leastNoise                 = 0.05
+	// leastDefaultRuns come before any other arm is tried, since all are judged against them.
+	leastDefaultRuns = 2
 	// seededArms is the number of candidates that exploring finds for a template that was never tuned.
 	seededArms = 5
 	// worthExploring is the runtime below which that search would cost more than it can gain.
@@ -79,7 +81,7 @@ func average(values []float64) (mean float64) {
 
 func (a *Advisor) draw(l *lesson, g *group, candidates []rules.Config, m Metric) (best rules.Config) {
 	base := l.Arms[rules.Config{}]
-	if base == nil {
+	if base == nil || base.Runs < leastDefaultRuns {
 		return best
 	}
 	noise := l.noise()
@@ -101,7 +103,7 @@ func (a *Advisor) draw(l *lesson, g *group, candidates []rules.Config, m Metric)
 
 // provenArm returns the arm whose live runs beat the default's by most, beyond doubt.
 func (l *lesson) provenArm(candidates []rules.Config) (best rules.Config, ok bool) {
-	const leastRuns, leastDefaultRuns, deviations = 8, 2, 3
+	const leastRuns, deviations = 8, 3
 	base := l.Arms[rules.Config{}]
 	if base == nil || base.Runs < leastDefaultRuns {
 		return best, false
