@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"log/slog"
 	"maps"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -29,6 +30,8 @@ type Client struct {
 	names []string
 	// scratch, unless empty, is a schema to drop at the end.
 	scratch string
+	// copies is nil unless queries read Parquet copies of the tables.
+	copies *copies
 }
 
 // Connect logs in with some settings.
@@ -76,6 +79,9 @@ func (c *Client) Close() {
 			slog.Warn("could not drop a scratch schema", "schema", c.scratch, "error", err)
 		}
 	}
+	if c.copies != nil {
+		_ = os.RemoveAll(c.copies.dir)
+	}
 	_ = c.conn.Close(ctx)
 }
 
@@ -119,6 +125,13 @@ type table struct {
 func (c *Client) run(ctx context.Context, r *record) (table, error) {
 	ctx, cancel := context.WithTimeout(ctx, recordTimeout)
 	defer cancel()
+	if c.copies != nil {
+		return c.runOnCopies(ctx, r)
+	}
+	return c.send(ctx, r)
+}
+
+func (c *Client) send(ctx context.Context, r *record) (table, error) {
 	switch {
 	case r.kind == statementRecord:
 		return table{}, c.Exec(ctx, r.sql)

@@ -2,6 +2,7 @@ package logictest
 
 import (
 	"context"
+	"os"
 	"strings"
 
 	"github.com/winnowdb/winnow/optimizer/rules"
@@ -15,6 +16,7 @@ type Mode struct {
 	server   servertest.Options
 	settings map[string]string
 	prepared bool
+	copies   bool
 }
 
 // Modes lists the modes, the default first.
@@ -26,6 +28,7 @@ var Modes = []Mode{
 	{Name: "tiny-batches", server: servertest.Options{BatchRows: 3, Storage: stored.Options{SegmentRows: 4}}, settings: map[string]string{"winnow.threads": "4"}},
 	{Name: "forced-spilling", server: servertest.Options{BatchRows: 64, SpillBytes: 1}, settings: map[string]string{"winnow.threads": "3"}},
 	{Name: "prepared-binary", prepared: true},
+	{Name: "parquet-copies", copies: true},
 }
 
 func optionalRules() string {
@@ -40,9 +43,17 @@ func optionalRules() string {
 
 // Start runs a new server with the Parquet files of dir, if any, as its tables, and connects to it.
 // The caller closes the client, and then stops the server.
-func (m Mode) Start(ctx context.Context, dir string) (*servertest.Server, *Client, error) {
+func (m Mode) Start(ctx context.Context, dir string) (_ *servertest.Server, _ *Client, err error) {
 	if dir != "" {
 		m.server.Paths = []string{dir}
+	}
+	var tables *copies
+	if m.copies {
+		tables = &copies{}
+		if tables.dir, err = os.MkdirTemp("", "winnow-copies"); err != nil {
+			return nil, nil, err
+		}
+		m.server.AllowPaths = []string{tables.dir}
 	}
 	server, err := servertest.Start(m.server)
 	if err != nil {
@@ -53,6 +64,6 @@ func (m Mode) Start(ctx context.Context, dir string) (*servertest.Server, *Clien
 		server.Stop()
 		return nil, nil, err
 	}
-	client.Prepared = m.prepared
+	client.Prepared, client.copies = m.prepared, tables
 	return server, client, nil
 }

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/pprof"
 	"slices"
 	"strings"
 
@@ -23,6 +24,7 @@ var (
 	url      = flag.String("url", "", "run against the server at this postgres:// `URL`")
 	fill     = flag.Bool("fill", false, "write the answers of the server at -url into the scripts")
 	modeName = flag.String("mode", "default", "how the server inside this process runs: "+modeNames())
+	profile  = flag.String("cpuprofile", "", "write a CPU profile of this process to `FILE`")
 	show     = flag.Int("show", 3, "print the first `N` failures of each script")
 )
 
@@ -54,6 +56,16 @@ func run(ctx context.Context, roots []string) error {
 		return fmt.Errorf("-mode takes one of %s, and does not go with -url", modeNames())
 	case *fill && *url == "":
 		return errors.New("-fill needs the -url of a PostgreSQL server")
+	}
+	if *profile != "" {
+		file, err := os.Create(*profile)
+		if err == nil {
+			err = pprof.StartCPUProfile(file)
+		}
+		if err != nil {
+			return err
+		}
+		defer pprof.StopCPUProfile()
 	}
 	var total counts
 	for _, root := range roots {
