@@ -63,7 +63,7 @@ func start(q *plan.Query, opts Options) *Rows {
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	s := &statement{Options: opts, ctx: ctx, meta: q.Meta}
-	s.Env = statementEnv{opts.Env, ctx}
+	s.Env = withContext(ctx, opts.Env)
 	if opts.Profile {
 		s.profiler = &profiler{profile: plan.Profile{}}
 	}
@@ -82,6 +82,19 @@ type statementEnv struct {
 }
 
 func (e statementEnv) Context() context.Context { return e.ctx }
+
+// seededEnv keeps a session's random numbers within reach.
+type seededEnv struct {
+	statementEnv
+	function.Seeded
+}
+
+func withContext(ctx context.Context, env function.Env) function.Env {
+	if session, ok := env.(function.Seeded); ok {
+		return seededEnv{statementEnv{env, ctx}, session}
+	}
+	return statementEnv{env, ctx}
+}
 
 // Next returns the next rows, with a vector for each of the query's Results, or nil at the end.
 // The batch is not empty, and is valid until the next call. If ctx ends during the

@@ -31,7 +31,7 @@ func (l *level) insert(stmt *pg_query.InsertStmt) (*plan.Step, result, error) {
 	}
 	d, err := l.destination(stmt.Relation, "insert into", catalog.Insert)
 	if err != nil {
-		return nil, result{}, err
+		return nil, result{}, l.mistakeBefore(err, stmt)
 	}
 	in, err := d.insertion(stmt.Cols, stmt.Override)
 	if err != nil {
@@ -295,4 +295,17 @@ func (l *level) storedExpr(sql string) (*expr.Expr, error) {
 	}
 	o, err := l.settled(node)
 	return o.Expr, err
+}
+
+// mistakeBefore returns err, unless that says the relation is read-only and the rows would not fit it anyway.
+func (l *level) mistakeBefore(err error, stmt *pg_query.InsertStmt) error {
+	rows := stmt.SelectStmt.GetSelectStmt().GetValuesLists()
+	if pgerror.From(err).Code != pgerror.FeatureNotSupported || len(rows) == 0 {
+		return err
+	}
+	values := rows[0].GetList().GetItems()
+	if item, unreadable := l.topLevel().namedRelation(stmt.Relation); unreadable == nil && len(values) > len(item.top.columns) {
+		return errorAt(locationOf(values[len(item.top.columns)]), pgerror.SyntaxError, "INSERT has more expressions than target columns")
+	}
+	return err
 }

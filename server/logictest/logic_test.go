@@ -57,7 +57,7 @@ func connect(t *testing.T, mode Mode, tables string) *Client {
 }
 
 func failures(t *testing.T, mode Mode, tables string, script *Script) (failed []Outcome) {
-	for outcome := range connect(t, mode, tables).Run(t.Context(), script) {
+	for outcome := range connect(t, mode.For(script), tables).Run(t.Context(), script) {
 		if outcome.Err != nil {
 			failed = append(failed, outcome)
 		}

@@ -3,6 +3,7 @@ package logictest
 import (
 	"context"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/winnowdb/winnow/optimizer/rules"
@@ -29,6 +30,19 @@ var Modes = []Mode{
 	{Name: "forced-spilling", server: servertest.Options{BatchRows: 64, SpillBytes: 1}, settings: map[string]string{"winnow.threads": "3"}},
 	{Name: "prepared-binary", prepared: true},
 	{Name: "parquet-copies", copies: true},
+}
+
+// largeMark is the line by which a script says that its tables have many thousands of rows.
+const largeMark = "# Large tables."
+
+// For returns the mode with sizes that suit a script: what is tiny for large tables is some hundred times more.
+func (m Mode) For(script *Script) Mode {
+	if slices.Contains(script.lines, largeMark) {
+		m.server.BatchRows = min(m.server.BatchRows*111, 1000)
+		m.server.Storage.SegmentRows *= 1000
+		m.server.SpillBytes <<= 20
+	}
+	return m
 }
 
 func optionalRules() string {

@@ -84,9 +84,9 @@ func run(ctx context.Context, roots []string) error {
 }
 
 // connect returns a client that sees the suite's fixtures and nothing from earlier scripts.
-func (s *suite) connect(ctx context.Context) (client *logictest.Client, done func(), err error) {
+func (s *suite) connect(ctx context.Context, script *logictest.Script) (client *logictest.Client, done func(), err error) {
 	if *url == "" {
-		server, client, err := s.mode.Start(ctx, s.tables)
+		server, client, err := s.mode.For(script).Start(ctx, s.tables)
 		return client, func() { client.Close(); server.Stop() }, err
 	}
 	if client, err = logictest.ConnectToScratch(ctx, *url); err != nil {

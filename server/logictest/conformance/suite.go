@@ -84,7 +84,7 @@ func (s *suite) runScript(ctx context.Context, path string, total *counts) error
 	if err != nil {
 		return err
 	}
-	client, done, err := s.connect(ctx)
+	client, done, err := s.connect(ctx, script)
 	if err != nil {
 		return err
 	}

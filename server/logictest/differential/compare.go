@@ -31,8 +31,10 @@ const (
 func (o outcome) dependsOnRows() bool {
 	code := logictest.SQLState(o.err)
 	return o.err == nil || strings.HasPrefix(code, "22") || code == "21000" || code == "54000" ||
-		code == "0A000" && strings.Contains(o.err.Error(), "cannot convert")
+		code == "0A000" && unsupportedValue.MatchString(o.err.Error())
 }
+
+var unsupportedValue = regexp.MustCompile(`cannot convert|in multidimensional arrays`)
 
 // beyondPostgres reports whether PostgreSQL's outcome tells of its own limits.
 func (o outcome) beyondPostgres() bool {

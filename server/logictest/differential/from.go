@@ -85,7 +85,8 @@ func (g *generator) joinUsing() relation {
 	left, right, alias, merged := g.table(), g.table(), g.newName("u"), pick(g.Rand, tableColumns[:3])
 	join := g.oneOf("JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN")
 	r := relation{sql: fmt.Sprintf("(%s %s %s USING (%s) AS %s)", left.sql, join, right.sql, merged.sql, alias), key: slices.Concat(left.key, right.key)}
-	merged.sql = alias + "." + merged.sql
+	// To PostgreSQL, that of a full join is an expression.
+	merged.sql, merged.computed = alias+"."+merged.sql, join == "FULL JOIN"
 	r.columns = slices.Concat(left.columns, right.columns, []column{merged, merged, merged})
 	return r
 }

@@ -231,7 +231,7 @@ func (g *generator) groupBy(rows scope, groups grouping) (scope, string) {
 	for len(keys) == 0 || len(keys) < 3 && g.chance(50) {
 		c := pick(g.Rand, rows.columns)
 		if sql, ok := g.column(rows.columns, kindNamed["int"]); ok && (c.kind.weight == 0 || g.chance(30)) {
-			c = column{sql: sql, kind: kindNamed["int"]}
+			c = rows.columns[slices.IndexFunc(rows.columns, func(c column) bool { return c.sql == sql })]
 		}
 		if !withSets && g.chance(20) {
 			c = column{sql: "coalesce(" + c.sql + ", " + g.expr(scope{columns: rows.columns, flat: true}, c.kind, 1) + ")", kind: c.kind, computed: true}

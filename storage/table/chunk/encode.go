@@ -74,7 +74,9 @@ func (e *encoder) split(start, span int) {
 		v.Narrow()
 	}
 	v = e.fillNulls(v)
-	values, coded := v, e.findDictionary(v)
+	// Kernels run on a dictionary's entries, and what fills a chunk of NULLs may be no value of its type.
+	hasValue := e.view.Nulls == nil || slices.Contains(e.view.Nulls, false)
+	values, coded := v, hasValue && e.findDictionary(v)
 	if coded {
 		e.entries.Take(v, e.firsts)
 		values = &e.entries
