@@ -14,15 +14,22 @@ func (p *planner) inlineCTE(n plan.Node) plan.Node {
 	if !ok {
 		return n
 	}
+	// A recursion may end only because its reader stops, so no setting may have it computed in full.
+	_, recursive := with.Def.(*plan.Recursive)
+	if !recursive && !p.on(inlineCTEs) {
+		return n
+	}
 	scans := countScans(with.Body, with.Serial)
-	if scans > 1 && p.on(inlineSharedCTEs) && !with.Materialized && inlinable(with) && repeatable(with.Def) && smallEnoughToCopy(with.Def, scans) {
+	if scans > 1 && p.on(inlineCTEs) && p.on(inlineSharedCTEs) && !with.Materialized && inlinable(with) && repeatable(with.Def) && smallEnoughToCopy(with.Def, scans) {
 		p.fire(inlineSharedCTEs)
 		return p.replaceScans(with, func() (plan.Node, []expr.ColID) { return p.duplicate(with.Def, with.DefCols) })
 	}
-	if scans > 1 || scans == 1 && (with.Materialized || !inlinable(with)) {
+	if scans > 1 || scans == 1 && (with.Materialized && !recursive || !inlinable(with)) {
 		return n
 	}
-	p.fire(inlineCTEs)
+	if p.on(inlineCTEs) {
+		p.fire(inlineCTEs)
+	}
 	return p.replaceScans(with, func() (plan.Node, []expr.ColID) { return with.Def, with.DefCols })
 }
 

@@ -34,7 +34,7 @@ func (o outcome) dependsOnRows() bool {
 		code == "0A000" && unsupportedValue.MatchString(o.err.Error())
 }
 
-var unsupportedValue = regexp.MustCompile(`cannot convert|in multidimensional arrays`)
+var unsupportedValue = regexp.MustCompile(`cannot convert|multidimensional arrays|unit ".*" not supported`)
 
 // beyondPostgres reports whether PostgreSQL's outcome tells of its own limits.
 func (o outcome) beyondPostgres() bool {
