@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"math"
 	"slices"
 	"strings"
 
@@ -48,7 +47,7 @@ func planObject(it *item, r *optimizer.Result, opts Options) object {
 	}
 	if opts.Costs {
 		e := r.Estimate(it.node)
-		o = append(o, property{"Startup Cost", decimal(0)}, property{"Total Cost", decimal(math.Round(e.Cost*100) / 100)},
+		o = append(o, property{"Startup Cost", shownCost(startupCost(r, it.node))}, property{"Total Cost", shownCost(e.Cost)},
 			property{"Plan Rows", rounded(e.Rows)}, property{"Plan Width", rounded(e.Width)})
 	}
 	if opts.Profile != nil {

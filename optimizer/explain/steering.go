@@ -1,8 +1,6 @@
 package explain
 
 import (
-	"math"
-
 	"github.com/winnowdb/winnow/optimizer"
 	"github.com/winnowdb/winnow/optimizer/rules"
 )
@@ -29,7 +27,7 @@ func (s *Steering) properties(r *optimizer.Result, opts Options) object {
 	add("Signature Gains", r.Signature&^s.Default.Signature)
 	add("Signature Loses", s.Default.Signature&^r.Signature)
 	if opts.Costs {
-		o = append(o, property{"Default Cost", decimal(math.Round(s.Default.Estimate(s.Default.Query.Root).Cost*100) / 100)})
+		o = append(o, property{"Default Cost", shownCost(s.Default.Estimate(s.Default.Query.Root).Cost)})
 	}
 	return o
 }

@@ -58,7 +58,7 @@ func (w *textWriter) measures(it *item) string {
 	var parts []string
 	if w.opts.Costs {
 		e := w.result.Estimate(it.node)
-		parts = append(parts, fmt.Sprintf("(cost=0.00..%.2f rows=%d width=%d)", e.Cost, rounded(e.Rows), rounded(e.Width)))
+		parts = append(parts, fmt.Sprintf("(cost=%.2f..%.2f rows=%d width=%d)", shownCost(startupCost(w.result, it.node)), shownCost(e.Cost), rounded(e.Rows), rounded(e.Width)))
 	}
 	if w.opts.Profile != nil {
 		switch a := perLoop(w.opts.Profile[it.node]); {
