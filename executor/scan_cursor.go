@@ -191,7 +191,7 @@ func (c *scanCursor) close() {
 			}
 		}
 	})
-	c.r.bytesRead.Add(c.reader.BytesRead())
+	c.r.bytesRead.Add(c.bytesRead + c.reader.BytesRead())
 	c.reader.Close()
 	c.held.release()
 }
