@@ -32,6 +32,7 @@ var suites = []suite{
 	{"filters", "joins with runtime filters and predicate transfer on and off", runtimeFiltersSuite},
 	{"constraints", "planning time with many aliases beside DuckDB's, and row groups that a carried filter skips", constraintsSuite},
 	{"steering", "recurring queries with the default rules and with those that tuning learns", steeringSuite},
+	{"objects", "TopN and TPC-H over an object store with 20 ms of latency, beside local files", objectsSuite},
 	{"limits", "spilling under a memory limit, the gain from threads, and lookups beside a long scan", limitsSuite},
 }
 

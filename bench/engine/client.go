@@ -16,6 +16,7 @@ import (
 type ClientConfig struct {
 	Program string
 	Args    []string // For `serve`, after --listen and --data.
+	Env     []string // The program's environment, if not this one's.
 
 	URL string
 	PID Process // Of the server at URL, if its memory is wanted.
@@ -57,7 +58,7 @@ func (c *Client) Conn(ctx context.Context) (*pgconn.PgConn, error) {
 	}
 	c.disconnect()
 	if c.config.Program != "" {
-		s, err := startServer(ctx, c.config.Program, c.dataDir, c.config.Args)
+		s, err := startServer(ctx, c.config.Program, c.dataDir, c.config.Args, c.config.Env)
 		if err != nil {
 			return nil, err
 		}

@@ -24,14 +24,14 @@ type server struct {
 }
 
 // startServer runs the program on a free loopback port and waits until it listens.
-func startServer(ctx context.Context, program, dataDir string, args []string) (*server, error) {
+func startServer(ctx context.Context, program, dataDir string, args, env []string) (*server, error) {
 	address, err := freeAddress()
 	if err != nil {
 		return nil, err
 	}
 	life, signal := context.WithCancel(context.Background())
 	cmd := exec.CommandContext(life, program, append([]string{"serve", "--listen", address, "--data", dataDir}, args...)...)
-	cmd.Stderr = os.Stderr
+	cmd.Stderr, cmd.Env = os.Stderr, env
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = stopTimeout
 	if err := cmd.Start(); err != nil {
