@@ -1,6 +1,7 @@
 # make run          start the server on a generated sample
 # make test         run the tests
 # make test-clients run real clients against Winnow and PostgreSQL 15; needs server/clients/packages.txt
+# make test-cluster run the S3 tests against seaweedfs, and the recipes of docs/cluster.md; needs the same and micromamba
 # make lint         check formatting, go vet and golangci-lint
 # make bench        time TPC-H beside DuckDB; SCALE=10, SUITES=tpcds and BENCHFLAGS change it
 # make conformance  count the sqllogictest records that pass, and check Parquet files from other writers;
@@ -10,7 +11,7 @@
 HOST ?= 127.0.0.1
 PORT ?= 5433
 SCALE ?= 1
-SUITES ?= tpch stream tpcds events topn filters constraints limits steering
+SUITES ?= tpch stream tpcds events topn filters constraints limits steering objects
 CORPUS ?= ../shared/testdata/sqllogictest
 PARQUET_CORPUS ?= $(wildcard ../shared/testdata/parquet)
 QUERIES ?= 5000
@@ -18,8 +19,9 @@ SEED ?= 1
 
 LINT_VERSION := 2.12.2
 LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
+CLUSTER_TOOLS ?= $(CURDIR)/.tools/cluster
 
-.PHONY: build run test test-clients lint bench conformance differential clean
+.PHONY: build run test test-clients test-cluster lint bench conformance differential clean
 
 build:
 	go build -o winnow .
@@ -42,10 +44,17 @@ test:
 test-clients:
 	go test -tags clients -count=1 ./server/clients
 
+test-cluster: $(CLUSTER_TOOLS)/bin/weed
+	WEED='$(CLUSTER_TOOLS)/bin/weed' go test -count=1 ./storage/s3
+	SPARK_PYTHON='$(CLUSTER_TOOLS)/bin/python' go test -tags clients,cluster -count=1 -run Cluster ./server/clients
+
+$(CLUSTER_TOOLS)/bin/weed:
+	micromamba create -y -q -p '$(CLUSTER_TOOLS)' -c conda-forge seaweedfs=4.18 pyspark=4.1
+
 lint: $(LINT)
 	@files=$$(gofmt -l .) && [ -z "$$files" ] || { echo "gofmt would change: $$files"; exit 1; }
-	go vet -tags clients ./...
-	$(LINT) run --build-tags clients
+	go vet -tags clients,cluster ./...
+	$(LINT) run --build-tags clients,cluster
 	cd bench && go vet ./... && $(LINT) run
 
 # micromamba fetches in seconds what takes minutes to compile.
