@@ -11,6 +11,7 @@ import (
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/server/session"
 	"github.com/winnowdb/winnow/sql/memory"
+	"github.com/winnowdb/winnow/storage/files"
 	"github.com/winnowdb/winnow/storage/s3"
 	"github.com/winnowdb/winnow/storage/table"
 )
@@ -41,6 +42,9 @@ func (f *engineFlags) declare(cmd *cobra.Command) {
 
 // with calls work with an engine that presents paths as tables.
 func (f *engineFlags) with(paths []string, log *slog.Logger, work func(*session.Engine) error) (err error) {
+	if files.IsURL(f.data) {
+		return errors.New("--data must be a folder on this machine")
+	}
 	limit := int64(f.memoryLimit)
 	if limit == 0 {
 		if limit, err = defaultMemoryLimit(); err != nil {
