@@ -35,8 +35,9 @@ type level struct {
 	// carried holds the columns that SEARCH and CYCLE add to that table. They end the select list.
 	carried []column
 
-	// written is the table of an INSERT, UPDATE, DELETE or MERGE.
-	written *destination
+	// written is the table of an INSERT, UPDATE, DELETE or MERGE, and stepName names the WITH query that is one.
+	written  *destination
+	stepName string
 
 	clause       *clause
 	derived      map[expr.ColID]derivation

@@ -1,6 +1,7 @@
 package binder
 
 import (
+	"cmp"
 	"slices"
 
 	pg_query "github.com/pganalyze/pg_query_go/v6"
@@ -92,7 +93,9 @@ func (c *cte) bindWrite() error {
 		return errorAt(c.def.Location, pgerror.FeatureNotSupported, "MERGE not supported in WITH query")
 	}
 	c.state = ctePlain
-	step, res, err := c.owner.child().write(c.def.Ctequery)
+	l := c.owner.child()
+	l.stepName = c.def.Ctename
+	step, res, err := l.write(c.def.Ctequery)
 	if err != nil {
 		return err
 	}
@@ -136,7 +139,7 @@ func (l *level) alone(node plan.Node, results []expr.ColID) *plan.Query {
 
 // output returns the scan of those of a step's columns that are wanted, under the given ids.
 func (l *level) output(step *plan.Step, ids []expr.ColID, wanted expr.ColSet) plan.Node {
-	step.Serial = l.meta.NewSerial()
+	step.Serial, step.Name = l.meta.NewSerial(), cmp.Or(step.Name, l.stepName, "rows")
 	scan := &plan.CTEScan{Serial: step.Serial, Name: step.Name}
 	for i, id := range ids {
 		if wanted.Has(id) && !slices.Contains(scan.Cols, id) {

@@ -24,7 +24,7 @@ const (
 // statement's Root, and their queries are planned apart, so no rule can repeat, move or drop an effect.
 type Step struct {
 	Kind StepKind
-	// Name is that of the WITH query that the step comes from, if any.
+	// Name is what EXPLAIN calls the step's rows.
 	Name string
 	// Input gives the rows: Width columns, then the row id in each of Targets unless the step
 	// inserts, and then what Recheck carries. It is nil for a COPY from a stream.
