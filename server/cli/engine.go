@@ -16,7 +16,7 @@ import (
 	"github.com/winnowdb/winnow/storage/table"
 )
 
-// cacheShare divides the memory limit, to give the size of the stored tables' caches.
+// cacheShare divides the memory limit, to give the size of the stored tables' caches. Queries get the rest.
 const cacheShare = 4
 
 // engineFlags is the flags that serve and query share.
@@ -63,7 +63,7 @@ func (f *engineFlags) with(paths []string, log *slog.Logger, work func(*session.
 	}
 	defer func() { err = errors.Join(err, tables.Close()) }()
 	defer tuneCollector(limit)()
-	engine := session.NewEngine(session.Config{Catalog: tables, Budget: memory.NewBudget(limit), SpillDir: f.data, Log: log})
+	engine := session.NewEngine(session.Config{Catalog: tables, Budget: memory.NewBudget(limit - limit/cacheShare), SpillDir: f.data, Log: log})
 	defer func() { err = errors.Join(err, engine.Close()) }()
 	return profiled(f.cpuProfile, func() error { return work(engine) })
 }

@@ -76,8 +76,16 @@ func (e *env) ReadFiles(ctx context.Context, function string, paths []string, op
 	if function == "read_csv" {
 		return e.session.config.Catalog.ReadCSV(ctx, paths, options)
 	}
-	if len(options) > 0 {
-		return nil, pgerror.Unsupported("option \"%s\" of %s", slices.Sorted(maps.Keys(options))[0], function)
+	pathColumn := ""
+	for _, name := range slices.Sorted(maps.Keys(options)) {
+		switch wanted, ok := ParseBool(options[name]); {
+		case name != "filename":
+			return nil, pgerror.Unsupported("option \"%s\" of %s", name, function)
+		case !ok:
+			return nil, pgerror.New(pgerror.InvalidParameterValue, "option \"%s\" of %s requires a Boolean value", name, function)
+		case wanted:
+			pathColumn = name
+		}
 	}
-	return e.session.config.Catalog.ReadParquet(ctx, paths)
+	return e.session.config.Catalog.ReadParquetWithPaths(ctx, paths, pathColumn)
 }
