@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -165,7 +166,13 @@ func (g *grouper) takeOver(others []*grouper) error {
 			if g.stages[i] != nil {
 				return g.stages[i].takeOver(g.r, other.stages[i], to)
 			}
-			return g.accumulators[i].Merge(other.accumulators[i], from, to)
+			for lo := 0; lo < len(to); lo += rowsPerTask {
+				hi := min(lo+rowsPerTask, len(to))
+				if err := cmp.Or(g.r.check(), g.accumulators[i].Merge(other.accumulators[i], from[lo:hi], to[lo:hi])); err != nil {
+					return err
+				}
+			}
+			return nil
 		})
 		if err != nil {
 			return err

@@ -164,6 +164,9 @@ func (j *join) locate(cols []expr.ColID) []joinColumn {
 	return located
 }
 
+// maxFilteredStrings bounds the keys of a runtime filter that are not words. More would delay a cancel, and seldom pay.
+const maxFilteredStrings = 1 << 20
+
 // build indexes the right side, and publishes its runtime filters if it is the whole of it.
 func (j *join) build() (err error) {
 	if len(j.keys) == 0 {
@@ -178,6 +181,9 @@ func (j *join) build() (err error) {
 		}
 		if key.BoundsOnly {
 			j.r.publish(key.Live, filters.NewMinMax(keys[i]))
+			continue
+		}
+		if keys[i].Spanned() && keys[i].Len > maxFilteredStrings {
 			continue
 		}
 		filter := filters.NewKeys(keys[i], key.NullSafe)

@@ -56,7 +56,11 @@ func (r *run) window(n *plan.Window, cols []expr.ColID) (flow, error) {
 	}
 	keys, keyAt := append(make([]plan.SortKey, len(n.Partition)), n.Order...), slices.Concat(w.partitionAt, w.orderAt)
 	runs := r.newSortedRuns(n, typesOf(inputs.exprs), keys, keyAt)
-	t, err := r.collectOr(r.evaluate(n.Input, inputs.exprs), runs.colTypes, runs.add)
+	spill := overflow(runs.add)
+	if len(keys) == 0 {
+		spill = nil // The one partition must fit anyway, and a merge on no keys would lose the input's order.
+	}
+	t, err := r.collectOr(r.evaluate(n.Input, inputs.exprs), runs.colTypes, spill)
 	if err != nil {
 		return nil, err
 	}
@@ -69,6 +73,9 @@ func (r *run) window(n *plan.Window, cols []expr.ColID) (flow, error) {
 		return emptyFlow, err
 	}
 	for i, v := range t.Cols {
+		if err := r.check(); err != nil {
+			return nil, err
+		}
 		t.Cols[i] = new(vector.Vector)
 		t.Cols[i].Take(v, order)
 	}
@@ -119,24 +126,24 @@ func (w *windowing) compute(t *table) (flow, error) {
 	if err := t.resize(t.size + int64(t.Len)*int64(8+window.BytesPerRow*len(calls))); err != nil {
 		return nil, err
 	}
-	rows := window.NewRows(r.Env, t.Len, columnsAt(&t.Batch, w.partitionAt), columnsAt(&t.Batch, w.orderAt), w.node.Order)
-	results := make([]*vector.Vector, len(calls))
-	err := r.parallel(len(calls), func(_, i int) (err error) {
-		results[i], err = r.windowCall(rows, calls[i], columnsAt(&t.Batch, w.callAt[i]))
-		return err
-	})
+	rows, err := window.NewRows(r.Env, t.Len, columnsAt(&t.Batch, w.partitionAt), columnsAt(&t.Batch, w.orderAt), w.node.Order)
 	if err != nil {
 		return nil, err
 	}
-	size := t.size
-	for _, v := range results {
-		size += int64(len(v.Data))
+	results, grown := make([]*vector.Vector, len(calls)), make([]hold, len(calls))
+	err = r.parallel(len(calls), func(_, i int) (err error) {
+		grown[i] = r.hold()
+		results[i], err = r.windowCall(rows, calls[i], columnsAt(&t.Batch, w.callAt[i]), &grown[i])
+		return err
+	})
+	for _, h := range grown {
+		t.size += h.size
 	}
-	return r.emit(append(columnsAt(&t.Batch, w.passed), results...), t.Len, t.Len).then(t.release), t.resize(size)
+	return r.emit(append(columnsAt(&t.Batch, w.passed), results...), t.Len, t.Len).then(t.release), err
 }
 
-func (r *run) windowCall(rows *window.Rows, call plan.WindowCall, inputs []*vector.Vector) (_ *vector.Vector, err error) {
-	c := window.Call{Func: call.Func, Result: r.meta.Column(call.Col).Type, Args: inputs[:len(call.Args)], Frame: call.Frame}
+func (r *run) windowCall(rows *window.Rows, call plan.WindowCall, inputs []*vector.Vector, grown *hold) (_ *vector.Vector, err error) {
+	c := window.Call{Func: call.Func, Result: r.meta.Column(call.Col).Type, Args: inputs[:len(call.Args)], Frame: call.Frame, Grow: grown.resize}
 	if call.Filter != nil {
 		c.Filter = inputs[len(call.Args)]
 	}

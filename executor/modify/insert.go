@@ -81,12 +81,24 @@ func (in inserter) store(rows *vector.Batch) error {
 	// The writer's memory is used again by the updates.
 	u := upsert{stepRun: in.stepRun, locked: map[int64]bool{}}
 	appendTo(&u.proposed, rows)
-	for pending := vector.Sequence(nil, 0, rows.Len); len(pending) > 0; {
-		if pending, err = u.round(pending); err != nil {
-			return err
+	together := max(rows.Len, 1)
+	if in.updatesUniqueKey() {
+		together = 1 // A row may need a key that the update for an earlier one frees.
+	}
+	for pending := range slices.Chunk(vector.Sequence(nil, 0, rows.Len), together) {
+		for len(pending) > 0 {
+			if pending, err = u.round(pending); err != nil {
+				return err
+			}
 		}
 	}
 	return in.emit(u.done.ordered())
+}
+
+func (in *inserter) updatesUniqueKey() bool {
+	return slices.ContainsFunc(in.writer.stored.Indexes, func(x table.Index) bool {
+		return x.Unique && slices.ContainsFunc(x.Columns, func(c int) bool { return slices.Contains(in.Changed, c) })
+	})
 }
 
 // upsert is one batch under ON CONFLICT. Its rows are known by their positions in proposed.

@@ -1,6 +1,7 @@
 package window
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/winnowdb/winnow/optimizer/plan"
@@ -11,7 +12,7 @@ import (
 
 // aggregator computes an aggregate once for each run of rows that share a frame.
 type aggregator struct {
-	env  function.Env
+	rows *Rows
 	call Call
 	// args holds only the rows that the call takes, and before[i] is how many of those precede row i.
 	args   []*vector.Vector
@@ -69,7 +70,7 @@ func (r *Rows) newAggregator(c Call) *aggregator {
 			taken = vector.DropNulls(taken, v.Nulls)
 		}
 	}
-	a := &aggregator{env: r.env, call: c, before: make([]int32, r.n+1), results: vector.New(c.Result, 0)}
+	a := &aggregator{rows: r, call: c, before: make([]int32, r.n+1), results: vector.New(c.Result, 0)}
 	for _, row := range taken {
 		a.before[row+1] = 1
 	}
@@ -90,7 +91,7 @@ func (a *aggregator) newAccumulator(groups int) function.Accumulator {
 	for i, v := range a.args {
 		argTypes[i] = v.Type
 	}
-	acc := a.call.Func.NewAccumulator(a.env, argTypes, a.call.Result)
+	acc := a.call.Func.NewAccumulator(a.rows.env, argTypes, a.call.Result)
 	acc.Grow(groups)
 	return acc
 }
@@ -102,7 +103,7 @@ func (a *aggregator) emit(acc function.Accumulator, first, n int) error {
 		return err
 	}
 	a.results.Append(&a.some, nil)
-	return nil
+	return cmp.Or(a.rows.check(), a.call.Grow(a.results.Size()+acc.Size()))
 }
 
 // running serves frames that start with their partition, and so only ever gain rows.
@@ -150,6 +151,7 @@ type tree struct {
 	// levels[k] has a group for every fanout^(k+1) rows. It is built when a frame first needs it.
 	levels []function.Accumulator
 	frames []parts
+	listed int
 }
 
 // additions lists rows or nodes, and the group to which each is added.
@@ -188,7 +190,12 @@ func (t *tree) apply(acc function.Accumulator, level int, a additions) error {
 }
 
 func (t *tree) add(frame parts) error {
-	if t.frames = append(t.frames, frame); len(t.frames) < vector.BatchRows {
+	// Aggregates that build arrays or strings hold every row of every frame until the flush.
+	const maxListedRows = 1 << 16
+	if t.call.Result.Layout() == types.LayoutBytes && t.call.Func.Name != "min" && t.call.Func.Name != "max" {
+		t.listed += frame[0].len() + frame[2].len()
+	}
+	if t.frames = append(t.frames, frame); len(t.frames) < vector.BatchRows && t.listed < maxListedRows {
 		return nil
 	}
 	return t.flush()
@@ -204,7 +211,7 @@ func (t *tree) flush() error {
 			return err
 		}
 	}
-	t.frames = t.frames[:0]
+	t.frames, t.listed = t.frames[:0], 0
 	return t.emit(acc, 0, n)
 }
 

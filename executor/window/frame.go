@@ -3,6 +3,7 @@ package window
 import (
 	"math"
 	"sort"
+	"time"
 
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
@@ -112,16 +113,26 @@ func (r *Rows) newRangeEdge(bound plan.FrameBound, past int) (edge, error) {
 	if r.keys[0].NullsFirst {
 		nullSide = -1
 	}
+	// A limit that overflowed, or wrapped around as a time does, lies beyond every key. So does infinity less infinity.
+	wraps := keys.Type == types.Time || keys.Type == types.TimeTZ
+	wholeDay := wraps && types.DecodeDuration([]byte(bound.Offset.Value.Bytes)).Micros >= 24*time.Hour.Microseconds()
+	isBeyond := func(row int) bool {
+		if limits.IsNull(row) || wholeDay {
+			return true
+		}
+		return wraps && vector.Compare(limits, row, keys, row)*ascending == -toward || isNaN(limits, row) && !isNaN(keys, row)
+	}
 	return func(at *place) int {
 		if keys.IsNull(at.row) {
 			return int(r.groups[at.group+past])
 		}
-		// A limit that overflowed, or wrapped around as a time does, lies beyond every key.
-		beyond := limits.IsNull(at.row) || vector.Compare(limits, at.row, keys, at.row)*ascending == -toward
+		beyond := isBeyond(at.row)
 		return at.partition.lo + sort.Search(at.partition.len(), func(i int) bool {
 			switch row := at.partition.lo + i; {
 			case keys.IsNull(row):
 				return nullSide > 0
+			case beyond && isNaN(keys, row):
+				return ascending > 0
 			case beyond:
 				return toward < 0
 			default:
@@ -129,6 +140,13 @@ func (r *Rows) newRangeEdge(bound plan.FrameBound, past int) (edge, error) {
 			}
 		})
 	}, nil
+}
+
+func isNaN(v *vector.Vector, row int) bool {
+	if v.Wide {
+		return math.IsNaN(v.Decimal(row).Float64())
+	}
+	return v.Type.Layout() == types.LayoutFloat && math.IsNaN(v.Floats()[row])
 }
 
 func validOffset(offset *expr.Expr) bool {
@@ -181,5 +199,10 @@ func (r *Rows) mapKeys(e *expr.Expr) (*vector.Vector, error) {
 		}
 		return nil
 	}
-	return out, evaluate(0, r.n)
+	for lo := 0; lo < r.n && err == nil; lo += vector.BatchRows {
+		if err = r.check(); err == nil {
+			err = evaluate(lo, min(lo+vector.BatchRows, r.n))
+		}
+	}
+	return out, err
 }

@@ -26,9 +26,12 @@ type Rows struct {
 }
 
 // NewRows describes n rows, at least one, whose flat columns are sorted by partition and then by order.
-func NewRows(env function.Env, n int, partition, order []*vector.Vector, keys []plan.SortKey) *Rows {
+func NewRows(env function.Env, n int, partition, order []*vector.Vector, keys []plan.SortKey) (*Rows, error) {
 	r := &Rows{env: env, n: n, order: order, keys: keys}
 	for row := range n {
+		if row%vector.BatchRows == 0 && r.check() != nil {
+			return nil, r.check()
+		}
 		newPartition := row == 0 || !vector.SameRow(partition, row-1, partition, row)
 		if newPartition {
 			r.partitions = append(r.partitions, int32(len(r.groups)))
@@ -38,8 +41,11 @@ func NewRows(env function.Env, n int, partition, order []*vector.Vector, keys []
 		}
 	}
 	r.partitions, r.groups = append(r.partitions, int32(len(r.groups))), append(r.groups, int32(n))
-	return r
+	return r, nil
 }
+
+// check returns the reason to stop, if the statement was cancelled.
+func (r *Rows) check() error { return context.Cause(r.env.Context()) }
 
 // span is the numbers from lo up to hi.
 type span struct{ lo, hi int }
@@ -62,8 +68,8 @@ func (r *Rows) each(visit func(at *place) error) error {
 		for at.group = at.groups.lo; at.group < at.groups.hi; at.group++ {
 			at.peers = span{int(r.groups[at.group]), int(r.groups[at.group+1])}
 			for at.row = at.peers.lo; at.row < at.peers.hi; at.row++ {
-				if at.row%vector.BatchRows == 0 && r.env.Context().Err() != nil {
-					return context.Cause(r.env.Context())
+				if at.row%vector.BatchRows == 0 && r.check() != nil {
+					return r.check()
 				}
 				if err := visit(&at); err != nil {
 					return err
@@ -81,6 +87,8 @@ type Call struct {
 	Args   []*vector.Vector
 	Filter *vector.Vector
 	Frame  plan.Frame
+	// Grow is told the size of an aggregate's state and results as they grow, and its error stops the work.
+	Grow func(size int64) error
 }
 
 // Compute returns the call's result for every row.

@@ -211,3 +211,19 @@ func TestTablesOverFiles(t *testing.T) {
 	}
 	c.run("DROP FOREIGN TABLE inferred; DROP TABLE declared")
 }
+
+func TestOlderSnapshotNeverSeesARewrittenTableAsEmpty(t *testing.T) {
+	server := startServer(t, servertest.Options{})
+	a, b := connect(t, server.URL()), connect(t, server.URL())
+	b.run("CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE other (id int); INSERT INTO t VALUES (1), (2), (3)")
+	for _, rewrite := range []string{"REINDEX TABLE t", "VACUUM FULL t", "CLUSTER t USING t_pkey"} {
+		for _, use := range []string{"SELECT count(*) FROM t", "UPDATE t SET id = 1 WHERE id = 1"} {
+			a.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT * FROM other")
+			b.run(rewrite)
+			a.expect(use, "40001")
+			a.run("ROLLBACK; BEGIN ISOLATION LEVEL REPEATABLE READ")
+			a.expect("SELECT count(*) FROM t", "3")
+			a.run("COMMIT")
+		}
+	}
+}

@@ -14,7 +14,7 @@ func init() {
 		scalar("date_trunc", takes(types.Text, t), t, dependingOnZone(t, stateful(newTruncKernel, true))).
 			monotoneWith(func(env Env, args []*types.Value) bool { return args[0] != nil && types.IsFixedZone(zoneOf(env, t)) })
 		scalar("date_bin", takes(types.Interval, t, t), t, try3(dateBin)).
-			monotoneWith(func(_ Env, args []*types.Value) bool { return args[1] == nil })
+			monotoneWith(func(_ Env, args []*types.Value) bool { return args[0] != nil && args[2] != nil })
 	}
 	scalar("date_trunc", takes(types.Text, types.TimestampTZ, types.Text), types.TimestampTZ, stateful(newTruncKernel, true))
 	scalar("date_trunc", takes(types.Text, types.Interval), types.Interval, try2(truncDuration))

@@ -85,6 +85,9 @@ func (s *Statement) Latest(t *Table) (*View, error) {
 // layers returns a table as the statement sees it.
 func (s *Statement) layers(st *store) (layers, error) {
 	s.read.Store(true)
+	if err := s.checkNotMoved(st.id); err != nil {
+		return layers{}, err
+	}
 	base, err := s.tx.db.stateIn(s.pin.root, st)
 	own, _ := s.tables.Get(uint64(st.id))
 	return layers{base: base, own: own}, err

@@ -169,7 +169,10 @@ func (tx *Txn) Create(temporary bool) (ID, error) {
 
 // Drop removes a table's rows and indexes, after the commit and once no snapshot needs them.
 // The caller holds an AccessExclusive lock.
-func (tx *Txn) Drop(id ID) { tx.drops = append(tx.drops, allPrefixes(id)...) }
+func (tx *Txn) Drop(id ID) {
+	tx.drops = append(tx.drops, allPrefixes(id)...)
+	tx.forgetMoved(id)
+}
 
 // DropIndex is Drop for the entries of the index with that Index.ID.
 func (tx *Txn) DropIndex(id ID, index uint32) { tx.drops = append(tx.drops, indexPrefix(id, index)) }

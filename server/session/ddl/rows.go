@@ -114,6 +114,7 @@ func (t *draft) replaceRows(rows producer) (int64, error) {
 		return 0, err
 	}
 	t.tx.Drop(old)
+	t.tx.MarkMoved(t.Storage)
 	for _, x := range t.Indexes {
 		t.build(x)
 	}
