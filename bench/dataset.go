@@ -77,18 +77,13 @@ func (d dataset) generate(ctx context.Context, scratch string, scale float64) er
 	return nil
 }
 
-// duckDBOver returns DuckDB with a view for each Parquet file in dir, set to divide integers and
-// sort NULLs as PostgreSQL does.
+// duckDBOver returns DuckDB with a view for each Parquet file in dir.
 func duckDBOver(dir string, threads int) (*engine.DuckDB, error) {
 	files, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	setup := []string{
-		fmt.Sprintf("SET threads = %d", threads),
-		"SET integer_division = true",
-		"SET default_null_order = 'nulls_last_on_asc_first_on_desc'",
-	}
+	setup := duckDBSettings(threads)
 	for _, file := range files {
 		if table, ok := strings.CutSuffix(file.Name(), ".parquet"); ok {
 			setup = append(setup, fmt.Sprintf("CREATE VIEW %s AS SELECT * FROM read_parquet(%s)",
@@ -96,4 +91,13 @@ func duckDBOver(dir string, threads int) (*engine.DuckDB, error) {
 		}
 	}
 	return engine.NewDuckDB(setup...), nil
+}
+
+// duckDBSettings makes DuckDB divide integers and sort NULLs as PostgreSQL does.
+func duckDBSettings(threads int) []string {
+	return []string{
+		fmt.Sprintf("SET threads = %d", threads),
+		"SET integer_division = true",
+		"SET default_null_order = 'nulls_last_on_asc_first_on_desc'",
+	}
 }

@@ -27,6 +27,7 @@ var suites = []suite{
 	{"tpch", "the 22 TPC-H queries over Parquet, beside DuckDB", tpchSuite},
 	{"tpcds", "the 99 TPC-DS queries over Parquet, beside DuckDB", tpcdsSuite},
 	{"stream", "server memory with a slow client, and the latency of cancel requests", streamSuite},
+	{"stored", "stored tables: TPC-H beside DuckDB's, their size, and COPY and pgbench beside PostgreSQL", storedSuite},
 	{"events", "dashboard queries over one wide table of 20 million events, beside DuckDB", eventsSuite},
 	{"topn", "ORDER BY ... LIMIT with its rules on and off, beside DuckDB", topNSuite},
 	{"filters", "joins with runtime filters and predicate transfer on and off", runtimeFiltersSuite},
