@@ -49,9 +49,9 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// tables holds those of testdata/tables.sql.
+// tables holds those of testdata/tables.sql, and a stored one.
 var tables = sync.OnceValue(func() testCatalog {
-	c := testCatalog{tables: map[string]*catalog.Table{}}
+	c := testCatalog{tables: map[string]*catalog.Table{"keyed": keyedTable()}}
 	for _, stmt := range must(parser.ParseFull(string(must(os.ReadFile("testdata/tables.sql"))))) {
 		create := stmt.Node.GetCreateTableAsStmt()
 		q := must(c.bind(create.Query))

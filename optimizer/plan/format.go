@@ -216,6 +216,9 @@ func (f *formatter) scan(n *Scan) string {
 	line := "Scan " + n.Table.Name + flag(n.Alias, n.Alias != "" && n.Alias != n.Table.Name) + " " + f.cols(n.Cols) +
 		part("filters", f.exprs(n.Filters)) + flag("prune", n.Prune) +
 		part("live", commas(n.Live, func(t LiveTarget) string { return fmt.Sprintf("%d: %s", t.Serial, f.Expr(t.Expr)) }))
+	if n.Index != nil {
+		line += part("index", n.Table.Relation.Indexes[n.Index.Position].Name) + part("by", f.exprs(n.Index.Conds))
+	}
 	if n.Order != nil {
 		line += part("order", f.SortKey(*n.Order)) + flag(fmt.Sprint("top=", n.Top), n.Top != 0)
 	}
