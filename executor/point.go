@@ -32,7 +32,7 @@ func (ps Points) Add(q *plan.Query) {
 }
 
 // currentEnv lets compiled kernels see the session as each run does.
-type currentEnv struct{ function.Env }
+type currentEnv struct{ statementEnv }
 
 // point is a compiled plan. Parameters are columns that follow those of each step's input.
 type point struct {
@@ -157,7 +157,7 @@ var errNotPoint = errors.New("a unique key has several rows")
 // run returns the plan's row, or nil.
 func (p *point) run(ctx context.Context, env function.Env, params []types.Value) (b *vector.Batch, err error) {
 	defer pgerror.Recover(&err)
-	p.env.Env = statementEnv{env, ctx}
+	p.env.statementEnv = statementEnv{env, ctx}
 	for i, param := range p.params {
 		p.arguments[i].Fill(param.Type, params[param.Index], 1)
 	}

@@ -63,7 +63,7 @@ func start(q *plan.Query, opts Options) *Rows {
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	s := &statement{Options: opts, ctx: ctx, meta: q.Meta}
-	s.Env = withContext(ctx, opts.Env)
+	s.Env = statementEnv{opts.Env, ctx}
 	if opts.Profile {
 		s.profiler = &profiler{profile: plan.Profile{}}
 	}
@@ -83,17 +83,12 @@ type statementEnv struct {
 
 func (e statementEnv) Context() context.Context { return e.ctx }
 
-// seededEnv keeps a session's random numbers within reach.
-type seededEnv struct {
-	statementEnv
-	function.Seeded
-}
-
-func withContext(ctx context.Context, env function.Env) function.Env {
-	if session, ok := env.(function.Seeded); ok {
-		return seededEnv{statementEnv{env, ctx}, session}
+// Random implements function.Seeded, so that the session's random numbers stay within reach.
+func (e statementEnv) Random() *function.Random {
+	if session, ok := e.Env.(function.Seeded); ok {
+		return session.Random()
 	}
-	return statementEnv{env, ctx}
+	return new(function.Random)
 }
 
 // Next returns the next rows, with a vector for each of the query's Results, or nil at the end.

@@ -60,7 +60,7 @@ func (c *Client) shadows(ctx context.Context, sql string) (string, error) {
 	if c.copies.tables == nil {
 		stored, err := c.send(ctx, &record{kind: queryRecord, sql: `SELECT relname FROM pg_class c JOIN pg_am a ON a.oid = relam
 			WHERE relkind = 'r' AND amname <> 'parquet' AND relnamespace::regnamespace::text = current_schema
-			AND relnatts > 0 AND pg_table_is_visible(c.oid) AND has_table_privilege(c.oid, 'SELECT')`})
+			AND relnatts > 0 AND pg_table_is_visible(c.oid) AND (SELECT rolsuper FROM pg_roles WHERE rolname = current_user)`})
 		if err != nil {
 			return "", err
 		}
