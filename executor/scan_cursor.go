@@ -25,6 +25,8 @@ type scanCursor struct {
 
 	out                 vector.Batch
 	unitsRead, rowsRead int64
+	// bound is the TopN bound, once it has ruled out a unit of an ordered scan.
+	bound *scanFilter
 	// bytesRead is that of the readers before this one.
 	bytesRead int64
 	// beforeOutput, unless nil, is called when rows have passed the filters.
@@ -62,6 +64,9 @@ func (s *scan) newScanCursor() (*scanCursor, error) {
 func (c *scanCursor) seek(task int) (err error) {
 	if err := c.r.check(); err != nil {
 		return err
+	}
+	if c.spans = nil; c.beyondBound(task) {
+		return nil
 	}
 	t := c.tasks[task]
 	if c.spans, err = c.prune(t); len(c.spans) == 0 || err != nil {

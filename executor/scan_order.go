@@ -5,6 +5,7 @@ import (
 
 	"github.com/winnowdb/winnow/filters"
 	"github.com/winnowdb/winnow/optimizer/plan"
+	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/storage"
 )
@@ -71,4 +72,19 @@ func (s *scan) proveBound(units []storage.Unit) {
 			return
 		}
 	}
+}
+
+// noteBound remembers a filter that ruled out a unit, if it is the bound on the column by which the units are ordered.
+func (c *scanCursor) noteBound(f *scanFilter) {
+	if _, isBound := f.live.(*filters.Bound); isBound && c.node.Order != nil && f.expr.Op == expr.OpColumn && f.expr.Col == c.node.Order.Col {
+		c.bound = f
+	}
+}
+
+// beyondBound reports whether the bound has ruled out an earlier unit, which promised at least as much as this task's.
+func (c *scanCursor) beyondBound(task int) bool {
+	if c.bound != nil {
+		c.bound.unitsRemoved += int64(b2i(c.tasks[task].start == 0))
+	}
+	return c.bound != nil
 }

@@ -24,6 +24,7 @@ func (c *scanCursor) prune(t scanTask) ([]span, error) {
 		switch c.test(f.scanCond, zones) {
 		case filters.CannotMatch:
 			f.unitsRemoved += int64(b2i(t.start == 0))
+			c.noteBound(f)
 			return nil, nil
 		case filters.MayMatch:
 			f.trialSeen, f.trialPassed, f.resting = 0, 0, false

@@ -53,16 +53,16 @@ func zoneOf(r *rand.Rand, v *vector.Vector) Zone {
 
 func randomCondition(r *rand.Rand, t types.Type, depth int) *expr.Expr {
 	column, constant := expr.Column(1, t), func() *expr.Expr { return expr.Const(t, randomValue(r, t)) }
-	switch choice := r.IntN(4 + 3*depth); {
-	case choice == 0:
+	switch r.IntN(4 + 3*depth) {
+	case 0:
 		return expr.Predicate(expr.OpIsNull+expr.Op(r.IntN(2)), column)
-	case choice == 1:
+	case 1:
 		return expr.Predicate(expr.OpIn, column, constant(), constant())
-	case choice == 2:
+	case 2:
 		return expr.Predicate(expr.OpEq+expr.Op(r.IntN(6)), constant(), column)
-	case choice == 3:
+	case 3:
 		return expr.Predicate(expr.OpEq+expr.Op(r.IntN(6)), column, constant())
-	case choice == 4:
+	case 4:
 		return expr.Predicate(expr.OpNot, randomCondition(r, t, depth-1))
 	}
 	return expr.Predicate(expr.OpAnd+expr.Op(r.IntN(2)), randomCondition(r, t, depth-1), randomCondition(r, t, depth-1))

@@ -47,8 +47,8 @@ type Keys struct {
 	list     []types.Value
 	// sorted holds sparse integers in order, if they are few enough, to be searched for a zone's range.
 	sorted []int64
-	bitmap   *Bitmap
-	bloom    []uint64
+	bitmap *Bitmap
+	bloom  []uint64
 }
 
 // NewKeys summarizes the flat vector v.

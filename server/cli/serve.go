@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"runtime"
+
 	"github.com/spf13/cobra"
 
 	"github.com/winnowdb/winnow/server/pgwire"
@@ -21,6 +23,9 @@ func serveCommand() *cobra.Command {
 		Long:                  "Run the server until it is interrupted.\n\n" + pathHelp,
 		Example:               "  winnow serve events/\n  psql -h 127.0.0.1 -p 5433 -U postgres",
 		RunE: func(cmd *cobra.Command, paths []string) error {
+			// While workers fill every processor, Go looks at the network only every 10 ms. With one to
+			// spare, a short statement starts at once. The number of workers was settled before this.
+			runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
 			log := newLogger(cmd)
 			return flags.with(paths, log, func(engine *session.Engine) error {
 				server := pgwire.NewServer(engine, log)

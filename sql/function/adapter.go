@@ -190,10 +190,3 @@ func env2[A, B, R cell](f func(Env, A, B) (R, error)) body {
 		return f(c.env, a(c.args[0], c.row), b(c.args[1], c.row))
 	}).usingEnv()
 }
-
-func env3[A, B, C, R cell](f func(Env, A, B, C) (R, error)) body {
-	x, y, z := reader[A](), reader[B](), reader[C]()
-	return perRow(func(c *call) (R, error) {
-		return f(c.env, x(c.args[0], c.row), y(c.args[1], c.row), z(c.args[2], c.row))
-	}).usingEnv()
-}

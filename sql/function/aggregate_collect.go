@@ -38,10 +38,10 @@ type joinedText struct {
 	used bool
 }
 
-func (s *joinedText) empty() bool { return !s.used }
-func (s *joinedText) held() int64 { return bytesOf(s.text) }
+func (s *joinedText) Empty() bool { return !s.used }
+func (s *joinedText) Held() int64 { return bytesOf(s.text) }
 
-func (s *joinedText) add(c *call) error {
+func (s *joinedText) Add(c *call) error {
 	if c.null(0) {
 		return nil
 	}
@@ -54,7 +54,7 @@ func (s *joinedText) add(c *call) error {
 	return s.extend(c.bytes(0))
 }
 
-func (s *joinedText) merge(other *joinedText) error {
+func (s *joinedText) Merge(other *joinedText) error {
 	if !s.used {
 		s.lead, s.used = other.lead, true
 	}
@@ -85,12 +85,12 @@ type bitFold struct {
 	zeros, ones, parity int64
 }
 
-func (s *bitFold) add(c *call) error {
+func (s *bitFold) Add(c *call) error {
 	x := c.int(0)
-	return s.merge(&bitFold{rowCount{1}, ^x, x, x})
+	return s.Merge(&bitFold{rowCount{1}, ^x, x, x})
 }
 
-func (s *bitFold) merge(other *bitFold) error {
+func (s *bitFold) Merge(other *bitFold) error {
 	*s = bitFold{rowCount{s.n + other.n}, s.zeros | other.zeros, s.ones | other.ones, s.parity ^ other.parity}
 	return nil
 }

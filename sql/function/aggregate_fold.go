@@ -10,12 +10,12 @@ import (
 // groupState is one group's state, of type S, for an aggregate that works a row at a time. Its zero value is empty.
 type groupState[S any] interface {
 	*S
-	add(c *call) error
-	// merge adds the rows of other, which is not empty, after the state's own.
-	merge(other *S) error
-	empty() bool
-	// held returns the bytes that the state points to.
-	held() int64
+	Add(c *call) error
+	// Merge adds the rows of other, which is not empty, after the state's own.
+	Merge(other *S) error
+	Empty() bool
+	// Held returns the bytes that the state points to.
+	Held() int64
 }
 
 // finisher returns the result of a group that is not empty. It may be errNull.
@@ -48,11 +48,11 @@ func (a *fold[S, P]) Size() int64 { return bytesOf(a.states) + a.held }
 func (a *fold[S, P]) update(n int, args []*vector.Vector, groupOf func(row int) uint32) error {
 	for c := (&call{env: a.env, args: args, result: a.result}); c.row < n; c.row++ {
 		state := P(&a.states[groupOf(c.row)])
-		before := state.held()
-		if err := state.add(c); err != nil {
+		before := state.Held()
+		if err := state.Add(c); err != nil {
 			return err
 		}
-		a.held += state.held() - before
+		a.held += state.Held() - before
 	}
 	return nil
 }
@@ -68,14 +68,14 @@ func (a *fold[S, P]) UpdateOne(group uint32, n int, args []*vector.Vector) error
 func (a *fold[S, P]) Merge(other Accumulator, from, to []uint32) error {
 	for i, g := range to {
 		state, theirs := P(&a.states[g]), &other.(*fold[S, P]).states[from[i]]
-		if P(theirs).empty() {
+		if P(theirs).Empty() {
 			continue
 		}
-		before := state.held()
-		if err := state.merge(theirs); err != nil {
+		before := state.Held()
+		if err := state.Merge(theirs); err != nil {
 			return err
 		}
-		a.held += state.held() - before
+		a.held += state.Held() - before
 	}
 	return nil
 }
@@ -83,7 +83,7 @@ func (a *fold[S, P]) Merge(other Accumulator, from, to []uint32) error {
 func (a *fold[S, P]) Result(first int, out *vector.Vector) error {
 	for i := range out.Len {
 		state := &a.states[first+i]
-		if P(state).empty() {
+		if P(state).Empty() {
 			out.SetNull(i)
 			continue
 		}
@@ -103,8 +103,8 @@ func (a *fold[S, P]) Result(first int, out *vector.Vector) error {
 // rowCount is the part of a state of fixed size that counts its rows.
 type rowCount struct{ n int64 }
 
-func (r *rowCount) empty() bool { return r.n == 0 }
-func (r *rowCount) held() int64 { return 0 }
+func (r *rowCount) Empty() bool { return r.n == 0 }
+func (r *rowCount) Held() int64 { return 0 }
 
 // valueList holds values of one type with no pointer for each.
 type valueList struct {
@@ -116,11 +116,11 @@ type valueList struct {
 }
 
 func (l *valueList) len() int    { return len(l.words) }
-func (l *valueList) empty() bool { return len(l.words) == 0 }
-func (l *valueList) held() int64 { return bytesOf(l.words) + bytesOf(l.data) + bytesOf(l.nulls) }
+func (l *valueList) Empty() bool { return len(l.words) == 0 }
+func (l *valueList) Held() int64 { return bytesOf(l.words) + bytesOf(l.data) + bytesOf(l.nulls) }
 
-// add adds the last argument.
-func (l *valueList) add(c *call) error {
+// Add adds the last argument.
+func (l *valueList) Add(c *call) error {
 	v := c.args[len(c.args)-1]
 	word, null := v.Words[c.row], v.IsNull(c.row)
 	l.spanned = v.Spanned() || v.Type.OID == types.OIDNumeric
@@ -138,7 +138,7 @@ func (l *valueList) add(c *call) error {
 	return nil
 }
 
-func (l *valueList) merge(other *valueList) error {
+func (l *valueList) Merge(other *valueList) error {
 	l.words = slices.Grow(l.words, other.len())
 	for _, word := range other.words {
 		l.words = append(l.words, word+int64(len(l.data))*boolWord(other.spanned))

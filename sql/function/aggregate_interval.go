@@ -22,11 +22,11 @@ type durationSum struct {
 	sum types.Duration
 }
 
-func (s *durationSum) add(c *call) error {
-	return s.merge(&durationSum{rowCount{1}, types.DecodeDuration(c.bytes(0))})
+func (s *durationSum) Add(c *call) error {
+	return s.Merge(&durationSum{rowCount{1}, types.DecodeDuration(c.bytes(0))})
 }
 
-func (s *durationSum) merge(other *durationSum) (err error) {
+func (s *durationSum) Merge(other *durationSum) (err error) {
 	s.n += other.n
 	s.sum, err = addDurations(s.sum, other.sum)
 	return err

@@ -63,19 +63,19 @@ type sample struct {
 	fractions types.Value
 }
 
-func (s *sample) add(c *call) error {
-	if s.empty() {
+func (s *sample) Add(c *call) error {
+	if s.Empty() {
 		s.fractions = c.value(0)
 	}
-	return s.valueList.add(c)
+	return s.valueList.Add(c)
 }
 
-func (s *sample) merge(other *sample) error {
-	if !s.empty() {
+func (s *sample) Merge(other *sample) error {
+	if !s.Empty() {
 		return pgerror.Internal("a group of an ordered-set aggregate is in two parts")
 	}
 	s.fractions = other.fractions
-	return s.valueList.merge(&other.valueList)
+	return s.valueList.Merge(&other.valueList)
 }
 
 // percentile reads sorted values at a fraction from 0 to 1.

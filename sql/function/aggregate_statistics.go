@@ -185,7 +185,7 @@ type moments struct {
 	moment
 }
 
-func (s *moments) add(c *call) error {
+func (s *moments) Add(c *call) error {
 	s.n++
 	n := float64(s.n)
 	deviation, err := s.include(c.args[0].Floats()[c.row], n)
@@ -196,8 +196,8 @@ func (s *moments) add(c *call) error {
 	return s.overflow()
 }
 
-func (s *moments) merge(other *moments) error {
-	if s.empty() {
+func (s *moments) Merge(other *moments) error {
+	if s.Empty() {
 		*s = *other
 		return nil
 	}
@@ -224,7 +224,7 @@ type comoments struct {
 	products float64
 }
 
-func (s *comoments) add(c *call) error {
+func (s *comoments) Add(c *call) error {
 	s.n++
 	n := float64(s.n)
 	dy, err := s.y.include(c.args[0].Floats()[c.row], n)
@@ -245,8 +245,8 @@ func (s *comoments) add(c *call) error {
 	return s.overflow()
 }
 
-func (s *comoments) merge(other *comoments) error {
-	if s.empty() {
+func (s *comoments) Merge(other *comoments) error {
+	if s.Empty() {
 		*s = *other
 		return nil
 	}

@@ -235,10 +235,10 @@ func aggregatedJSONArray(l *valueList, f *foldCall) (types.Value, error) {
 // jsonPairs is the members of an object, each after a comma.
 type jsonPairs struct{ text []byte }
 
-func (s *jsonPairs) empty() bool { return len(s.text) == 0 }
-func (s *jsonPairs) held() int64 { return bytesOf(s.text) }
+func (s *jsonPairs) Empty() bool { return len(s.text) == 0 }
+func (s *jsonPairs) Held() int64 { return bytesOf(s.text) }
 
-func (s *jsonPairs) add(c *call) (err error) {
+func (s *jsonPairs) Add(c *call) (err error) {
 	if c.null(0) {
 		return pgerror.New(pgerror.InvalidParameterValue, "field name must not be null")
 	}
@@ -246,7 +246,7 @@ func (s *jsonPairs) add(c *call) (err error) {
 	return err
 }
 
-func (s *jsonPairs) merge(other *jsonPairs) error {
+func (s *jsonPairs) Merge(other *jsonPairs) error {
 	s.text = append(s.text, other.text...)
 	return nil
 }

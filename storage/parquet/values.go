@@ -15,6 +15,8 @@ import (
 	"github.com/winnowdb/winnow/storage/parquet/metadata"
 )
 
+const plainDictionary = format.PlainDictionary //nolint:staticcheck // Deprecated, but writers still use it.
+
 // sparseRatio is the number of rows for each chosen one beyond which it is cheaper to
 // visit the chosen ones than to pass over all with vector instructions.
 const sparseRatio = 6
@@ -45,7 +47,7 @@ type values struct {
 }
 
 func (v *values) loadDictionary(h *metadata.PageHeader, method format.CompressionCodec, body []byte) error {
-	if h.Encoding != format.Plain && h.Encoding != format.PlainDictionary {
+	if h.Encoding != format.Plain && h.Encoding != plainDictionary {
 		return fmt.Errorf("a dictionary has the encoding %d", h.Encoding)
 	}
 	if err := v.page.Reset(method, body, h.Uncompressed); err != nil {
@@ -91,7 +93,7 @@ func (v *values) startValues(coding format.Encoding, start, limit int) error {
 		return err
 	}
 	switch data = data[start:]; {
-	case coding == format.PlainDictionary || coding == format.RLEDictionary:
+	case coding == plainDictionary || coding == format.RLEDictionary:
 		v.coded = true
 		if len(data) == 0 { // all NULL
 			return v.runs.Reset(data, 1)

@@ -55,7 +55,7 @@ func Write(ctx context.Context, system files.Creator, path string, columns []sto
 		return err
 	}
 	return system.Create(ctx, path, func(out io.Writer) error {
-		w.file = parquetgo.NewWriter(out, config...)
+		w.file = parquetgo.NewGenericWriter[any](out, config...)
 		for {
 			batch, err := next()
 			if err != nil {
@@ -80,7 +80,7 @@ func WriteBatch(ctx context.Context, system files.System, path string, columns [
 }
 
 type writer struct {
-	file            *parquetgo.Writer
+	file            *parquetgo.GenericWriter[any]
 	columns         []columnWriter
 	groupRows, rows int // rows counts those of the current row group
 	values          []parquetgo.Value
