@@ -18,10 +18,15 @@ type fileTable struct{ name, path string }
 func (c *Catalog) fileTables(ctx context.Context, wanted func(name string) bool) ([]fileTable, error) {
 	ctx = files.Remembering(ctx)
 	var tables []fileTable
+	var failure error
 	add := func(path string, e files.Entry) {
 		name, path := tableName(e), files.Clean(path)
 		t := fileTable{name, path}
-		if wanted(name) && !slices.Contains(tables, t) && (!e.Dir || c.parquet.Holds(ctx, path)) {
+		isTable := failure == nil && wanted(name) && !slices.Contains(tables, t)
+		if isTable && e.Dir {
+			isTable, failure = c.parquet.Holds(ctx, path)
+		}
+		if isTable {
 			tables = append(tables, t)
 		}
 	}
@@ -30,7 +35,7 @@ func (c *Catalog) fileTables(ctx context.Context, wanted func(name string) bool)
 			return nil, err
 		}
 	}
-	return tables, nil
+	return tables, failure
 }
 
 // visitPath shows add whatever in one of the paths could be a table.

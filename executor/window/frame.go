@@ -99,7 +99,12 @@ func (r *Rows) newRangeEdge(bound plan.FrameBound, past int) (edge, error) {
 	if err != nil {
 		return nil, err
 	}
-	limits, err := r.mapKeys(expr.Call(bound.Shift.Func, bound.Shift.Result, cast(key, bound.Shift.Args[0]), cast(bound.Offset, bound.Shift.Args[1])))
+	var limits *vector.Vector
+	if keys.Type == types.Time || keys.Type == types.TimeTZ {
+		limits = shiftTimes(keys, bound)
+	} else {
+		limits, err = r.mapKeys(expr.Call(bound.Shift.Func, bound.Shift.Result, cast(key, bound.Shift.Args[0]), cast(bound.Offset, bound.Shift.Args[1])))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -113,20 +118,12 @@ func (r *Rows) newRangeEdge(bound plan.FrameBound, past int) (edge, error) {
 	if r.keys[0].NullsFirst {
 		nullSide = -1
 	}
-	// A limit that overflowed, or wrapped around as a time does, lies beyond every key. So does infinity less infinity.
-	wraps := keys.Type == types.Time || keys.Type == types.TimeTZ
-	wholeDay := wraps && types.DecodeDuration([]byte(bound.Offset.Value.Bytes)).Micros >= 24*time.Hour.Microseconds()
-	isBeyond := func(row int) bool {
-		if limits.IsNull(row) || wholeDay {
-			return true
-		}
-		return wraps && vector.Compare(limits, row, keys, row)*ascending == -toward || isNaN(limits, row) && !isNaN(keys, row)
-	}
 	return func(at *place) int {
 		if keys.IsNull(at.row) {
 			return int(r.groups[at.group+past])
 		}
-		beyond := isBeyond(at.row)
+		// A limit that overflowed lies beyond every key, and so does infinity less infinity.
+		beyond := limits.IsNull(at.row) || isNaN(limits, at.row) && !isNaN(keys, at.row)
 		return at.partition.lo + sort.Search(at.partition.len(), func(i int) bool {
 			switch row := at.partition.lo + i; {
 			case keys.IsNull(row):
@@ -140,6 +137,29 @@ func (r *Rows) newRangeEdge(bound plan.FrameBound, past int) (edge, error) {
 			}
 		})
 	}, nil
+}
+
+// shiftTimes moves times of day by a bound's offset. Unlike the operators, it does not wrap around at midnight.
+func shiftTimes(keys *vector.Vector, bound plan.FrameBound) *vector.Vector {
+	const pastAnyZone = 100 * time.Hour
+	micros := min(types.DecodeDuration([]byte(bound.Offset.Value.Bytes)).Micros, pastAnyZone.Microseconds())
+	if bound.Shift.Func.Name == "-" {
+		micros = -micros
+	}
+	limits := vector.New(keys.Type, keys.Len)
+	for row := range keys.Len {
+		switch {
+		case keys.IsNull(row):
+			limits.SetNull(row)
+		case keys.Type == types.Time:
+			limits.Words[row] = keys.Words[row] + micros
+		default:
+			t := types.DecodeZonedTime(keys.Bytes(row))
+			t.Micros += micros
+			limits.SetTail(row, t.Append(limits.Tail()))
+		}
+	}
+	return limits
 }
 
 func isNaN(v *vector.Vector, row int) bool {

@@ -110,7 +110,11 @@ func (d *dataset) survey(ctx context.Context, partitioned bool) error {
 	if err := cmp.Or(errs...); err != nil && (!partitioned || !slices.Contains(errs, nil)) {
 		return err
 	}
-	for _, p := range candidates {
+	for i, p := range candidates {
+		// An object that could not be fetched may be sound, and may have columns that the others lack.
+		if errs[i] != nil && p.Remote() && pgerror.From(errs[i]).Code != pgerror.DataCorrupted {
+			return errs[i]
+		}
 		if p.file != nil {
 			d.surveyed = append(d.surveyed, p)
 		}

@@ -22,10 +22,15 @@ func TableName(file string) (name string, isParquet bool) {
 	return strings.TrimSuffix(file, extension), true
 }
 
-// Holds reports whether there is a Parquet file in or below dir.
-func (s *Store) Holds(ctx context.Context, dir string) bool {
+// Holds reports whether there is a Parquet file in or below dir. A local folder that cannot be read
+// holds none, but the failure of an object store is returned, since it says nothing of what is there.
+func (s *Store) Holds(ctx context.Context, dir string) (bool, error) {
 	errFound := errors.New("found")
-	return s.walk(ctx, dir, func(string) error { return errFound }) == errFound
+	err := s.walk(ctx, dir, func(string) error { return errFound })
+	if err == errFound || !files.IsURL(dir) || files.Missing(err) {
+		return err == errFound, nil
+	}
+	return false, err
 }
 
 // walk visits the Parquet files in and below dir. Hive and Trino give theirs no extension, so such files are looked into.

@@ -52,7 +52,7 @@ type upload struct {
 
 // Write implements files.ObjectStore. An object of less than one part takes one request.
 func (s *Store) Write(ctx context.Context, o files.Object, write func(io.Writer) error) error {
-	return s.inBatch(ctx, o, func(b *batch) error {
+	return s.inBatch(ctx, o, false, func(b *batch) error {
 		u := &upload{batch: b, object: o}
 		if err := write(u); err != nil {
 			return err
@@ -74,7 +74,7 @@ func (s *Store) Write(ctx context.Context, o files.Object, write func(io.Writer)
 
 // WriteFolder implements files.ObjectStore.
 func (s *Store) WriteFolder(ctx context.Context, prefix files.Object, fill func(files.Creator) error) error {
-	return s.inBatch(ctx, prefix, func(b *batch) error { return fill(b) })
+	return s.inBatch(ctx, prefix, true, func(b *batch) error { return fill(b) })
 }
 
 // Create implements files.Creator.
@@ -87,7 +87,7 @@ func (b *batch) Create(_ context.Context, path string, write func(io.Writer) err
 }
 
 // inBatch completes the uploads that fill begins, or takes them all back.
-func (s *Store) inBatch(ctx context.Context, prefix files.Object, fill func(*batch) error) error {
+func (s *Store) inBatch(ctx context.Context, prefix files.Object, isFolder bool, fill func(*batch) error) (err error) {
 	sending, stop := context.WithCancel(ctx)
 	b := &batch{store: s, prefix: prefix}
 	b.parts, b.ctx = errgroup.WithContext(sending)
@@ -96,17 +96,15 @@ func (s *Store) inBatch(ctx context.Context, prefix files.Object, fill func(*bat
 	defer func() {
 		if stop(); !done {
 			_ = b.parts.Wait() // The first failure is the one to report.
-			undo, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
-			defer cancel()
-			// What cannot be taken back is an invisible upload, unless the store fails at the very end.
-			_ = b.each(undo, (*upload).abort)
+			// What cannot be aborted is an invisible upload.
+			_ = b.undo(ctx, (*upload).abort)
 			// A lone object is either whole or what it was before. A folder was empty.
-			if completing && len(b.uploads) > 1 {
-				_ = b.each(undo, (*upload).remove)
+			if completing && isFolder && b.undo(ctx, (*upload).remove) != nil && err != nil {
+				err = pgerror.From(err).WithDetail("Some objects under %s could not be removed again, so it may hold part of the data.", prefix)
 			}
 		}
 	}()
-	err := fill(b)
+	err = fill(b)
 	if err == nil {
 		err = b.parts.Wait()
 	}
@@ -118,6 +116,13 @@ func (s *Store) inBatch(ctx context.Context, prefix files.Object, fill func(*bat
 	}
 	done = err == nil
 	return err
+}
+
+// undo is each with time of its own, whether or not the statement was cancelled.
+func (b *batch) undo(ctx context.Context, do func(*upload, context.Context) error) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
+	defer cancel()
+	return b.each(ctx, do)
 }
 
 // each tries something on every upload, and returns the first failure.
