@@ -5,7 +5,6 @@ import (
 	"sync/atomic"
 
 	"github.com/winnowdb/winnow/executor/hashtable"
-	"github.com/winnowdb/winnow/filters"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/types"
@@ -164,9 +163,6 @@ func (j *join) locate(cols []expr.ColID) []joinColumn {
 	return located
 }
 
-// maxFilteredStrings bounds the keys of a runtime filter that are not words. More would delay a cancel, and seldom pay.
-const maxFilteredStrings = 1 << 20
-
 // build indexes the right side, and publishes its runtime filters if it is the whole of it.
 func (j *join) build() (err error) {
 	if len(j.keys) == 0 {
@@ -174,26 +170,12 @@ func (j *join) build() (err error) {
 		return j.held.resize(j.index.Size())
 	}
 	keys, nullSafe := columnsAt(&j.right.Batch, j.keyAt), make([]bool, len(j.keyAt))
-	var bitmap *filters.Bitmap
 	for i, key := range j.keys {
-		if nullSafe[i] = key.NullSafe; key.Live == 0 || j.depth > 0 || j.r.Unfiltered {
-			continue
-		}
-		if key.BoundsOnly {
-			j.r.publish(key.Live, filters.NewMinMax(keys[i]))
-			continue
-		}
-		if keys[i].Spanned() && keys[i].Len > maxFilteredStrings {
-			continue
-		}
-		filter := filters.NewKeys(keys[i], key.NullSafe)
-		j.r.publish(key.Live, filter)
-		if err := j.r.account.Reserve(filter.Size()); err != nil {
-			return err
-		}
-		if len(keys) == 1 {
-			bitmap = filter.Bitmap()
-		}
+		nullSafe[i] = key.NullSafe
+	}
+	bitmap, err := j.publishFromMemory()
+	if err != nil {
+		return err
 	}
 	j.noteRight(keys)
 	j.index, err = hashtable.NewIndex(keys, nullSafe, bitmap, func(size int64) error {

@@ -37,6 +37,9 @@ func (j *join) byPartition(leftRows flow, right *partitions) (flow, error) {
 	if _, err := right.finish(); err != nil {
 		return nil, err
 	}
+	if err := j.publishFromDisk(right); err != nil {
+		return nil, err
+	}
 	left := j.r.newPartitions(j.node, j.r.meta.Types(j.leftCols), j.depth, func() (step, error) {
 		keys, err := j.newLeftKeys()
 		return func(b *vector.Batch) (*vector.Batch, error) { return keys.Eval(b, nil) }, err

@@ -29,6 +29,8 @@ func (c *scanCursor) prune(t scanTask) ([]span, error) {
 		case filters.MayMatch:
 			f.trialSeen, f.trialPassed, f.resting = 0, 0, false
 			c.active = append(c.active, f)
+		case filters.AllMatch:
+			f.rested = true
 		}
 	}
 	if err := c.reader.Open(c.r.ctx, t.unit); err != nil {

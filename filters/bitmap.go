@@ -23,20 +23,40 @@ const (
 
 // NewBitmap returns the set of the words that nulls does not mark, which lie from lo to hi, or nil if they are too sparse.
 func NewBitmap(words []int64, nulls []bool, lo, hi int64) *Bitmap {
-	// A few keys do not pay for clearing a large bitmap.
-	limit := max(min(cachedBitmapBits, uint64(len(words))<<18), uint64(len(words))*bitmapBitsPerKey)
-	if lo > hi || uint64(hi-lo) >= limit {
+	if !suitsBitmap(len(words), lo, hi) {
 		return nil
 	}
-	b := &Bitmap{Min: lo, Span: uint64(hi-lo) + 1}
-	b.Words = make([]uint64, b.Span/64+1)
+	b := emptyBitmap(lo, hi)
+	b.add(words, nulls)
+	return b
+}
+
+func suitsBitmap(keys int, lo, hi int64) bool {
+	// A few keys do not pay for clearing a large bitmap.
+	limit := max(min(cachedBitmapBits, uint64(keys)<<18), uint64(keys)*bitmapBitsPerKey)
+	return lo <= hi && uint64(hi-lo) < limit
+}
+
+func bitmapWords(lo, hi int64) int64 { return (hi-lo+1)/64 + 1 }
+
+func emptyBitmap(lo, hi int64) *Bitmap {
+	return &Bitmap{Min: lo, Span: uint64(hi-lo) + 1, Words: make([]uint64, bitmapWords(lo, hi))}
+}
+
+func (b *Bitmap) add(words []int64, nulls []bool) {
+	set, lo := b.Words, b.Min
 	for i, w := range words {
 		if nulls == nil || !nulls[i] {
 			offset := uint64(w - lo)
-			b.Words[offset/64] |= 1 << (offset % 64)
+			set[offset/64] |= 1 << (offset % 64)
 		}
 	}
-	return b
+}
+
+// full reports whether every integer of the span is a member.
+func (b *Bitmap) full() bool {
+	last := len(b.Words) - 1
+	return b.Words[last] == 1<<(b.Span%64)-1 && !slices.ContainsFunc(b.Words[:last], func(w uint64) bool { return ^w != 0 })
 }
 
 // Select returns the rows whose word is in the set, in buf's memory.

@@ -41,7 +41,7 @@ func randomColumn(r *rand.Rand, t types.Type, n int) ([]types.Value, *vector.Vec
 
 // zoneOf returns a true zone of v, with some of what it could say left out.
 func zoneOf(r *rand.Rand, v *vector.Vector) Zone {
-	z := boundsOf(v)
+	z := NewSummary(v.Type).boundsOf(v)
 	z.HasMin, z.HasMax, z.NullsKnown = z.HasMin && r.IntN(6) > 0, z.HasMax && r.IntN(6) > 0, r.IntN(6) > 0
 	for row := range v.Len {
 		if z.NullsKnown && v.IsNull(row) {
@@ -89,18 +89,60 @@ func TestVerdictsAgreeWithRows(t *testing.T) {
 	}
 }
 
+// filtersOf builds a join's filters as two workers would, who each see some of the keys.
+func filtersOf(r *rand.Rand, t types.Type, keys []types.Value, nullSafe bool) (*Keys, *MinMax) {
+	cut := r.IntN(len(keys) + 1)
+	first, second := vector.FromValues(t, keys[:cut]...), vector.FromValues(t, keys[cut:]...)
+	summary, other := NewSummary(t), NewSummary(t)
+	summary.Add(first)
+	other.Add(second)
+	summary.Merge(other)
+	filter, part := summary.Keys(nullSafe), summary.Keys(nullSafe)
+	filter.Add(first, new(Scratch))
+	part.Add(second, new(Scratch))
+	filter.Merge(part)
+	filter.Seal()
+	return filter, summary.MinMax(nullSafe)
+}
+
+func TestKeysWithoutGapsPassWholeZones(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	for _, n := range []int64{1, 63, 64, 65, 200} {
+		var keys []types.Value
+		for i := range n {
+			keys = append(keys, types.IntValue(i-7))
+		}
+		within := Zone{Min: keys[0], Max: keys[n-1], HasMin: true, HasMax: true, NullsKnown: true}
+		beyond, nullable := within, within
+		beyond.Max.Word++
+		nullable.Nulls = 1
+		filter, _ := filtersOf(r, types.Int4, keys, false)
+		if got := [...]Verdict{filter.Test(within), filter.Test(beyond), filter.Test(nullable)}; got != [...]Verdict{AllMatch, MayMatch, MayMatch} {
+			t.Errorf("%d keys: verdicts %v", n, got)
+		}
+		for gap := 1; gap < len(keys)-1; gap++ {
+			if filter, _ := filtersOf(r, types.Int4, slices.Delete(slices.Clone(keys), gap, gap+1), false); filter.Test(within) != MayMatch {
+				t.Errorf("%d keys: the gap at %d is overlooked", n, gap)
+			}
+		}
+	}
+}
+
 func TestLiveFiltersKeepWhatIsNeeded(t *testing.T) {
 	r, removed := rand.New(rand.NewPCG(3, 4)), 0
 	for range 5000 {
 		order := Order{kinds[r.IntN(len(kinds))], r.IntN(2) == 0, r.IntN(2) == 0}
-		keys, build := randomColumn(r, order.Type, r.IntN(4))
+		keys, _ := randomColumn(r, order.Type, r.IntN(4)+maxListed*(r.IntN(20)/19))
 		nullSafe, worst, bound := r.IntN(2) == 0, randomValue(r, order.Type), NewBound(order)
 		bound.Tighten(worst)
+		members, minMax := filtersOf(r, order.Type, keys, nullSafe)
+		isKey := func(v types.Value) bool {
+			return (nullSafe || !v.Null) && slices.ContainsFunc(keys, func(k types.Value) bool { return order.Compare(k, v) == 0 })
+		}
 		needs := map[Live]func(types.Value) bool{
-			bound: func(v types.Value) bool { return order.Compare(v, worst) <= 0 },
-			NewKeys(build, nullSafe): func(v types.Value) bool {
-				return (nullSafe || !v.Null) && slices.ContainsFunc(keys, func(k types.Value) bool { return order.Compare(k, v) == 0 })
-			},
+			bound:   func(v types.Value) bool { return order.Compare(v, worst) <= 0 },
+			members: isKey,
+			minMax:  isKey,
 		}
 		values, probe := randomColumn(r, order.Type, 1+r.IntN(3))
 		zone := zoneOf(r, probe)

@@ -27,110 +27,83 @@ type Scratch struct {
 	hasher     vector.Hasher
 }
 
-const (
-	// maxListed is the most values that are kept as a list, to be tested one by one against zones and files' Bloom filters.
-	maxListed = 64
-	maxSorted = 4096
-	// maxBoundBytes is the longest string kept as a bound.
-	maxBoundBytes = 1024
-	// bloomBitsPerKey lets about 1% of absent keys through, with four bits set in one word for each key.
-	bloomBitsPerKey = 16
-)
+// bloomBitsPerKey lets about 1% of absent keys through, with four bits set in one word for each key.
+const bloomBitsPerKey = 16
 
 // Keys is a runtime filter: the values of one key on a join's build side. It lets through
 // all that are there, and few others.
 type Keys struct {
-	typ    types.Type
-	bounds Zone
-	// passNull is set for a null-safe key that is NULL on some build row.
-	passNull bool
-	list     []types.Value
-	// sorted holds sparse integers in order, if they are few enough, to be searched for a zone's range.
+	MinMax
+	list []types.Value
+	// sorted holds sparse integers in order, if they are few enough.
 	sorted []int64
 	bitmap *Bitmap
-	bloom  []uint64
+	// gapless says that every integer within the bounds is a key.
+	gapless bool
+	bloom   []uint64
 }
 
-// NewKeys summarizes the flat vector v.
-func NewKeys(v *vector.Vector, nullSafe bool) *Keys {
-	k := &Keys{typ: v.Type, passNull: nullSafe && slices.Contains(v.Nulls, true), bounds: boundsOf(v)}
-	if k.bounds.AllNull {
+// Keys returns a filter that suits the keys. It is ready once they are all added to it, or to others merged into it, and it is sealed.
+func (s *Summary) Keys(nullSafe bool) *Keys {
+	k := &Keys{MinMax: *s.MinMax(nullSafe)}
+	if s.bounds.AllNull {
 		return k
 	}
-	if v.Len <= maxListed {
-		for i := range v.Len {
-			if !v.IsNull(i) {
-				k.list = append(k.list, v.Value(i))
-			}
-		}
+	if s.rows <= maxListed {
+		k.list = s.list
 	}
-	if v.Type.Layout() == types.LayoutInt {
-		k.bitmap = NewBitmap(v.Words, v.Nulls, k.bounds.Min.Word, k.bounds.Max.Word)
+	if s.dense() {
+		k.bitmap = emptyBitmap(s.bounds.Min.Word, s.bounds.Max.Word)
+		return k
 	}
-	if k.bitmap == nil {
-		k.fillBloom(v)
-		if v.Type.Layout() == types.LayoutInt && v.Len <= maxSorted {
-			k.sorted = slices.Sorted(slices.Values(v.Words))
-		}
+	k.bloom = make([]uint64, s.KeysSize()/8)
+	if s.integers() && s.rows <= maxSorted {
+		k.sorted = slices.Sorted(slices.Values(s.words))
 	}
 	return k
 }
 
-func boundsOf(v *vector.Vector) Zone {
-	z := Zone{HasMin: true, HasMax: true}
-	if v.Type.Layout() == types.LayoutInt {
-		if z.Min.Word, z.Max.Word = vector.WordBounds(v.Words, v.Nulls); z.Min.Word > z.Max.Word {
-			return Zone{AllNull: true}
-		}
-		return z
-	}
-	least, greatest := -1, -1
-	for i := range v.Len {
-		switch {
-		case v.IsNull(i):
-		case least < 0:
-			least, greatest = i, i
-		case vector.Compare(v, i, v, least) < 0:
-			least = i
-		case vector.Compare(v, i, v, greatest) > 0:
-			greatest = i
-		}
-	}
-	if least < 0 {
-		return Zone{AllNull: true}
-	}
-	z.Min, z.Max = v.Value(least), v.Value(greatest)
-	if v.Type.Bytewise() {
-		z.Min.Bytes = z.Min.Bytes[:min(len(z.Min.Bytes), maxBoundBytes)]
-		z.Max.Bytes, z.HasMax = roundUp(z.Max.Bytes)
-	}
-	return z
+func (s *Summary) dense() bool {
+	return s.integers() && suitsBitmap(s.rows, s.bounds.Min.Word, s.bounds.Max.Word)
 }
 
-// roundUp returns a string of at most maxBoundBytes that is not less than s, if there is one.
-func roundUp(s string) (string, bool) {
-	if len(s) <= maxBoundBytes {
-		return s, true
+// KeysSize returns the bytes that a filter from Keys holds.
+func (s *Summary) KeysSize() int64 {
+	switch {
+	case s.bounds.AllNull:
+		return 0
+	case s.dense():
+		return 8 * bitmapWords(s.bounds.Min.Word, s.bounds.Max.Word)
 	}
-	for end := maxBoundBytes - 1; end >= 0; end-- {
-		if s[end] < 0xff {
-			return s[:end] + string([]byte{s[end] + 1}), true
-		}
-	}
-	return "", false
+	return 8 << bits.Len(uint(s.rows*bloomBitsPerKey/64))
 }
 
-func (k *Keys) fillBloom(v *vector.Vector) {
-	k.bloom = make([]uint64, 1<<bits.Len(uint(v.Len*bloomBitsPerKey/64)))
-	var hasher vector.Hasher
-	var part vector.Vector
-	for lo := 0; lo < v.Len; lo += vector.BatchRows {
-		part.Slice(v, lo, min(lo+vector.BatchRows, v.Len))
-		for _, h := range hasher.Hash(&part) {
+// Add takes in some of the keys that were summarized.
+func (k *Keys) Add(v *vector.Vector, s *Scratch) {
+	switch {
+	case k.bitmap != nil:
+		v = v.Flat(&s.flat)
+		k.bitmap.add(v.Words, v.Nulls)
+	case k.bloom != nil:
+		for _, h := range s.hasher.Hash(v) {
 			k.bloom[bloomWord(h, len(k.bloom))] |= bloomBits(h)
 		}
 	}
 }
+
+// Merge takes in the keys of another filter from the same summary.
+func (k *Keys) Merge(other *Keys) {
+	to, from := k.bloom, other.bloom
+	if k.bitmap != nil {
+		to, from = k.bitmap.Words, other.bitmap.Words
+	}
+	for i, w := range from {
+		to[i] |= w
+	}
+}
+
+// Seal ends the adding.
+func (k *Keys) Seal() { k.gapless = k.bitmap != nil && k.bitmap.full() }
 
 func bloomWord(h uint64, words int) uint64 { return h >> 16 & uint64(words-1) }
 
@@ -149,21 +122,15 @@ func (k *Keys) List() []types.Value {
 	return k.list
 }
 
-// Size returns the bytes that the filter holds.
-func (k *Keys) Size() int64 {
-	if k.bitmap != nil {
-		return 8 * int64(len(k.bitmap.Words))
-	}
-	return 8 * int64(len(k.bloom))
-}
-
 // Test implements Live.
 func (k *Keys) Test(z Zone) Verdict {
 	switch {
-	case k.passNull && !z.NoNulls():
+	case k.nullMayMatch(z):
 		return MayMatch
-	case testOrder(k.typ, z, expr.OpEq, k.bounds) == CannotMatch:
+	case k.MinMax.Test(z) == CannotMatch:
 		return CannotMatch
+	case k.gapless && z.NoNulls() && z.HasMin && z.HasMax && z.Min.Word >= k.bounds.Min.Word && z.Max.Word <= k.bounds.Max.Word:
+		return AllMatch
 	case k.bitmap != nil && z.HasMin && z.HasMax && !k.bitmap.intersects(z.Min.Word, z.Max.Word):
 		return CannotMatch
 	case k.sorted != nil && z.HasMin && z.HasMax:

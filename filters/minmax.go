@@ -10,18 +10,24 @@ import (
 type MinMax struct {
 	typ    types.Type
 	bounds Zone
+	// passNull is set for a null-safe key that is NULL on some build row.
+	passNull bool
 }
 
-// NewMinMax summarizes the flat vector v, whose NULLs match nothing.
-func NewMinMax(v *vector.Vector) *MinMax { return &MinMax{v.Type, boundsOf(v)} }
+// MinMax returns the filter of the keys' bounds.
+func (s *Summary) MinMax(nullSafe bool) *MinMax {
+	return &MinMax{typ: s.typ, bounds: s.bounds, passNull: nullSafe && s.anyNull}
+}
 
 // Test implements Live.
 func (m *MinMax) Test(z Zone) Verdict {
-	if testOrder(m.typ, z, expr.OpEq, m.bounds) == CannotMatch {
+	if !m.nullMayMatch(z) && testOrder(m.typ, z, expr.OpEq, m.bounds) == CannotMatch {
 		return CannotMatch
 	}
 	return MayMatch
 }
+
+func (m *MinMax) nullMayMatch(z Zone) bool { return m.passNull && !z.NoNulls() }
 
 // Select implements Live.
 func (m *MinMax) Select(v *vector.Vector, s *Scratch) []uint32 {

@@ -58,9 +58,7 @@ func (l livePlacer) decide(n plan.Node) {
 	if j.Kind.DropsUnmatchedLeft() && !volatileHere(j) {
 		fragile := slices.ContainsFunc(j.Keys, func(k plan.JoinKey) bool { return mayFail(k.Left) })
 		for i, key := range j.Keys {
-			if !key.NullSafe {
-				l.publish(j, i, trace(j.Left, key.Left, fragile))
-			}
+			l.publish(j, i, trace(j.Left, key.Left, fragile))
 		}
 	}
 	l.decide(j.Left)
