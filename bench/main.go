@@ -35,6 +35,7 @@ var suites = []suite{
 	{"steering", "recurring queries with the default rules and with those that tuning learns", steeringSuite},
 	{"objects", "TopN and TPC-H over an object store with 20 ms of latency, beside local files", objectsSuite},
 	{"limits", "spilling under a memory limit, the gain from threads, and lookups beside a long scan", limitsSuite},
+	{"scale", "TPC-H on ten times the data: how much longer it takes, and that it finishes in 1 GB", scaleSuite},
 }
 
 func main() {
