@@ -68,6 +68,9 @@ func (db *DB) maintain(ctx context.Context) {
 		case <-db.background.wake:
 		case <-later:
 		}
+		if db.kv.Err() != nil {
+			continue // The work is kept for when writes resume.
+		}
 		for _, s := range db.background.take() {
 			if err := db.tidy(ctx, s, nil); err != nil && ctx.Err() == nil {
 				db.log.Error("could not tidy a table", "table", s.id, "error", err)

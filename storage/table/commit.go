@@ -10,12 +10,16 @@ import (
 type commit struct {
 	root  *root
 	edit  trie.Edit
-	batch *kv.Batch
+	batch *kv.Revocable
 	// sync says that the commit must be durable before it is visible.
 	sync    bool
 	garbage garbage
 	// untidy lists the tables that background work should look at.
 	untidy []*store
+	// dropped lists the tables that the commit has marked so.
+	dropped []*store
+	// taken lists the prefixes that it publishes.
+	taken [][]byte
 }
 
 // outcome tells when a commit has become visible, or has failed.
@@ -26,8 +30,9 @@ type outcome struct {
 
 // publish lets build make the next root. Only that is done one at a time: commits wait for the
 // disk together, and then become visible in order.
-func (db *DB) publish(build func(*commit)) error {
-	c := &commit{edit: trie.NewEdit(), batch: db.kv.NewBatch()}
+func (tx *Txn) publish(build func(*commit)) error {
+	db := tx.db
+	c := &commit{edit: trie.NewEdit(), batch: db.kv.NewRevocable()}
 	result := &outcome{done: make(chan struct{})}
 	previous, err := db.enqueue(c, build, result)
 	if err != nil {
@@ -41,10 +46,16 @@ func (db *DB) publish(build func(*commit)) error {
 	}
 	if result.err == nil {
 		db.visible.Store(c.root)
+	} else {
+		db.failed = append(db.failed, c)
 	}
 	close(result.done)
 	if result.err != nil {
 		return result.err
+	}
+	c.batch.Release()
+	for _, prefix := range c.taken {
+		delete(tx.unpublished, string(prefix))
 	}
 	db.discard(c.garbage)
 	db.background.schedule(c.untidy...)
@@ -54,11 +65,15 @@ func (db *DB) publish(build func(*commit)) error {
 func (db *DB) enqueue(c *commit, build func(*commit), result *outcome) (previous *outcome, err error) {
 	db.commitMu.Lock()
 	defer db.commitMu.Unlock()
+	if err := db.kv.Err(); err != nil {
+		return nil, err
+	}
 	next := *db.logged
 	next.version++
 	c.root = &next
 	build(c)
 	if err := c.batch.Start(c.sync); err != nil {
+		db.abandon(c)
 		return nil, err
 	}
 	previous, db.lastCommit, db.logged = db.lastCommit, result, c.root
@@ -153,8 +168,8 @@ func (j *journal) writeMarks(rows *rowSet) {
 	}
 }
 
-// Commit makes the writes durable, then visible, and releases the locks. If it fails, the
-// transaction has been rolled back, though one whose sync failed may be found after a restart.
+// Commit makes the writes durable, then visible, and releases the locks. If it fails, the transaction
+// has been rolled back, though one whose sync failed may be found after a crash that comes before writes resume.
 func (tx *Txn) Commit() error {
 	if tx.ended {
 		return errEnded
@@ -164,7 +179,7 @@ func (tx *Txn) Commit() error {
 		return err
 	}
 	if tx.tables.Len() > 0 || len(tx.metaEdits) > 0 || len(tx.created) > 0 || len(tx.drops) > 0 {
-		if err := tx.db.publish(tx.build); err != nil {
+		if err := tx.publish(tx.build); err != nil {
 			return err
 		}
 	}
@@ -182,7 +197,7 @@ func (tx *Txn) build(c *commit) {
 		}
 	}
 	for _, prefix := range tx.created {
-		delete(tx.unpublished, string(prefix))
+		c.taken = append(c.taken, prefix)
 		if !tx.db.store(idIn(prefix)).temporary {
 			c.batch.Delete(garbageKey(prefix))
 			c.sync = true
@@ -193,7 +208,7 @@ func (tx *Txn) build(c *commit) {
 		c.drop(prefix)
 		c.sync = c.sync || !s.temporary
 		if prefix[0] == tableSpace {
-			s.dropped = true
+			s.dropped, c.dropped = true, append(c.dropped, s)
 			c.root.tables.Put(c.edit, uint64(s.id), &state{version: c.root.version})
 		}
 	}
@@ -208,7 +223,7 @@ func (tx *Txn) buildTable(c *commit, ch *changes) {
 	s := ch.store
 	for _, r := range ch.rows.runs {
 		r.version = c.root.version
-		delete(tx.unpublished, string(r.Prefix))
+		c.taken = append(c.taken, r.Prefix)
 	}
 	next := c.apply(s, ch)
 	next.version, next.table, next.written = c.root.version, newest(ch.table, next.table), next.written+ch.written
@@ -233,7 +248,7 @@ func (db *DB) forget(ids []ID) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	return db.publish(func(c *commit) {
+	return db.Begin(ReadCommitted).publish(func(c *commit) {
 		for _, id := range ids {
 			c.root.tables.Delete(c.edit, uint64(id))
 			db.stores.Delete(id)

@@ -121,6 +121,7 @@ func (db *DB) next(key []byte, seq Sequence, out []int64) (n int, err error) {
 			stored, _ = seq.advance(stored)
 		}
 		if err := db.kv.Set(key, stored.encode(), true); err != nil {
+			c.ahead = 0 // Either state may be the stored one.
 			return 0, err
 		}
 	}
@@ -158,6 +159,7 @@ func (db *DB) SetCounter(name string, state CounterState) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if err := db.kv.Set(c.key, state.encode(), true); err != nil {
+		c.ahead = 0 // Either state may be the stored one.
 		return err
 	}
 	c.state, c.exists, c.ahead = state, true, 0

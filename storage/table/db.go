@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -50,6 +51,10 @@ type DB struct {
 	commitMu   sync.Mutex
 	logged     *root
 	lastCommit *outcome
+	// failed has the commits to revoke before writes resume. Each adds itself before its outcome is known.
+	failed []*commit
+	// abandoned counts the commits that were built and came to nothing.
+	abandoned int
 
 	pins       pins
 	background background
@@ -100,6 +105,7 @@ func Open(opts Options) (*DB, error) {
 	ctx, stop := context.WithCancel(context.Background())
 	db.background.stop = stop
 	db.background.done.Go(func() { db.maintain(ctx) })
+	db.background.done.Go(func() { db.guardWrites(ctx) })
 	return db, nil
 }
 
@@ -129,6 +135,12 @@ func (db *DB) recover() error {
 func (db *DB) Close() error {
 	db.background.stop()
 	db.background.done.Wait()
+	if db.kv.Err() != nil {
+		// One more try, so that commits that were reported as failed do not come back at the next start.
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_ = db.resume(ctx)
+	}
 	var err error
 	if db.kv.Err() == nil {
 		err = errors.Join(db.collect(), db.saveCounters())

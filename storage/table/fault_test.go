@@ -1,14 +1,18 @@
 package table
 
 import (
+	"errors"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
@@ -94,47 +98,126 @@ func TestWritesStopOnAFullDiskAndResume(t *testing.T) {
 	check(write())
 }
 
+// fault is one kind of operation failing on the files whose path has a part.
+type fault struct {
+	kind  errorfs.OpKind
+	part  string
+	cause error
+}
+
+// wrap returns files on which the fault happens while on is set.
+func (f fault) wrap(files vfs.FS, on *atomic.Bool) vfs.FS {
+	return errorfs.Wrap(files, errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if on.Load() && op.Kind == f.kind && strings.Contains(op.Path+"$", f.part) {
+			return f.cause
+		}
+		return nil
+	}))
+}
+
+func awaitWrites(db *DB) {
+	for db.kv.Err() != nil {
+		time.Sleep(time.Millisecond)
+	}
+}
+
 func TestFailedWriteIsNeverAcknowledged(t *testing.T) {
 	for name, c := range map[string]struct {
-		kind   errorfs.OpKind
-		suffix string
-		cause  error
-		rows   int64
-		want   pgerror.Code
-		lasts  bool
+		fault
+		rows int64
+		want pgerror.Code
 	}{
-		"sync of the log":     {errorfs.OpFileSyncData, ".log", syscall.EIO, 1, pgerror.IOError, true},
-		"write to a full log": {errorfs.OpFileWrite, ".log", syscall.ENOSPC, 1, pgerror.DiskFull, true},
-		"sync during a load":  {errorfs.OpFileSyncData, ".log", syscall.EIO, 9000, pgerror.IOError, true},
-		"a new log":           {errorfs.OpCreate, ".log", syscall.ENOSPC, 9000, pgerror.DiskFull, true},
-		"write of a segment":  {errorfs.OpFileWrite, ".sst", syscall.ENOSPC, 9000, pgerror.DiskFull, false},
-		"sync of a segment":   {errorfs.OpFileSync, ".sst", io.ErrShortWrite, 9000, pgerror.IOError, false},
+		"sync of the log":       {fault{errorfs.OpFileSyncData, ".log", syscall.EIO}, 1, pgerror.IOError},
+		"write to a full log":   {fault{errorfs.OpFileWrite, ".log", syscall.ENOSPC}, 1, pgerror.DiskFull},
+		"sync during a load":    {fault{errorfs.OpFileSyncData, ".log", syscall.EIO}, 9000, pgerror.IOError},
+		"a new log":             {fault{errorfs.OpCreate, ".log", syscall.ENOSPC}, 9000, pgerror.DiskFull},
+		"write of a segment":    {fault{errorfs.OpFileWrite, ".sst", syscall.ENOSPC}, 9000, pgerror.DiskFull},
+		"sync of a segment":     {fault{errorfs.OpFileSync, ".sst", io.ErrShortWrite}, 9000, pgerror.IOError},
+		"write to the manifest": {fault{errorfs.OpFileWriteAt, "MANIFEST", syscall.ENOSPC}, 9000, pgerror.DiskFull},
+		"sync of the manifest":  {fault{errorfs.OpFileSync, "MANIFEST", syscall.EIO}, 9000, pgerror.IOError},
+		"sync of the directory": {fault{errorfs.OpFileSync, "store$", syscall.EIO}, 9000, pgerror.IOError},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			var failing atomic.Bool
 			files := vfs.NewCrashableMem()
-			db := must(Open(Options{Dir: "d", FS: errorfs.Wrap(files, errorfs.InjectorFunc(func(op errorfs.Op) error {
-				if failing.Load() && op.Kind == c.kind && strings.HasSuffix(op.Path, c.suffix) {
-					return c.cause
-				}
-				return nil
-			}))}))
+			crashed := func() *DB { return open(t, Options{Dir: "d", FS: files.CrashClone(vfs.CrashCloneCfg{})}) }
+			db := open(t, Options{Dir: "d", FS: c.wrap(files, &failing)})
 			table := create(db, 0, 0)
-			write := func() error {
-				return inTxn(db, func(tx *Txn) error { return insert(tx, table, series(1, c.rows, 0)...) })
+			write := func(value int64) error {
+				return inTxn(db, func(tx *Txn) error { return insert(tx, table, series(1, c.rows, value)...) })
 			}
 			failing.Store(true)
-			wantCode(t, write(), c.want)
-			failing.Store(false)
+			wantCode(t, write(1), c.want)
 			wantContents(t, readLatest(db, table), 0, 0)
-			wantContents(t, readLatest(open(t, Options{Dir: "d", FS: files.CrashClone(vfs.CrashCloneCfg{})}), table), 0, 0)
-			if err := write(); c.lasts != (err != nil) {
-				t.Errorf("the next write gives %v", err)
+			if got := len(readLatest(crashed(), table)); got != 1 && got != 1+int(c.rows) {
+				t.Errorf("%d rows are there after a crash", got)
 			}
-			check(db.Close())
-			if got := len(readLatest(open(t, Options{Dir: "d", FS: files}), table)); got != 1 && got != 1+int(c.rows) {
-				t.Errorf("%d rows are there after a restart", got)
-			}
+			failing.Store(false)
+			awaitWrites(db)
+			wantContents(t, readLatest(crashed(), table), 0, 0)
+			check(write(2))
+			wantContents(t, readLatest(crashed(), table), append(series(1, c.rows, 2), 0, 0)...)
 		})
+	}
+}
+
+func TestFailedCommitIsTakenBack(t *testing.T) {
+	var failing atomic.Bool
+	files := vfs.NewCrashableMem()
+	db := open(t, Options{Dir: "d", FS: fault{errorfs.OpFileSyncData, ".log", syscall.EIO}.wrap(files, &failing), SegmentRows: 100})
+	changed, dropped := create(db, series(0, 300, 0)...), create(db, 1, 1)
+	check(inTxn(db, func(tx *Txn) error { tx.SetMeta("kept", []byte("old")); return insert(tx, changed, 300, 0) }))
+
+	tx := db.Begin(ReadCommitted)
+	check(errors.Join(modify(tx, changed, 0, 150, nil), modify(tx, changed, 151, 300, plus(1))))
+	tx.Drop(dropped.ID)
+	tx.SetMeta("kept", []byte("new"))
+	tx.SetMeta("added", nil)
+	failing.Store(true)
+	wantCode(t, tx.Commit(), pgerror.IOError)
+	failing.Store(false)
+	awaitWrites(db)
+
+	check(inTxn(db, func(tx *Txn) error { return insert(tx, dropped, 2, 2) }))
+	for _, db := range []*DB{db, open(t, Options{Dir: "d", FS: files.CrashClone(vfs.CrashCloneCfg{}), SegmentRows: 100})} {
+		wantContents(t, readLatest(db, changed), series(0, 301, 0)...)
+		wantContents(t, readLatest(db, dropped), 1, 1, 2, 2)
+		if got := maps.Collect(db.Meta().Scan("")); len(got) != 1 || string(got["kept"]) != "old" {
+			t.Errorf("the metadata is %q", got)
+		}
+		wantNoOrphans(t, db, changed, dropped)
+	}
+}
+
+func TestFailingFlushStopsWritersRatherThanHoldsThem(t *testing.T) {
+	var failing atomic.Bool
+	db := open(t, Options{Dir: "d", CacheBytes: 1 << 20, FS: fault{errorfs.OpFileWrite, ".sst", syscall.ENOSPC}.wrap(vfs.NewMem(), &failing)})
+	failing.Store(true)
+	var err error
+	for i := 0; err == nil; i++ {
+		err = db.SetNote(strconv.Itoa(i), make([]byte, 100<<10))
+	}
+	wantCode(t, err, pgerror.DiskFull)
+	failing.Store(false)
+	awaitWrites(db)
+	check(db.SyncNote("last", []byte{1}))
+}
+
+func TestOpenOnAFailingDiskLosesNothing(t *testing.T) {
+	files := vfs.NewCrashableMem()
+	table := create(open(t, Options{Dir: "d", FS: files}), 1, 1)
+	for _, f := range []fault{
+		{errorfs.OpFileWrite, ".sst", syscall.ENOSPC},
+		{errorfs.OpFileWriteAt, "MANIFEST", syscall.ENOSPC},
+		{errorfs.OpCreate, "marker", syscall.ENOSPC},
+		{errorfs.OpCreate, ".log", syscall.ENOSPC},
+		{errorfs.OpFileSync, "store$", syscall.ENOSPC},
+	} {
+		var failing atomic.Bool
+		failing.Store(true)
+		crashed := files.CrashClone(vfs.CrashCloneCfg{})
+		wantCode(t, openError(Options{Dir: "d", FS: f.wrap(crashed, &failing)}), pgerror.DiskFull)
+		wantContents(t, readLatest(open(t, Options{Dir: "d", FS: crashed}), table), 1, 1)
 	}
 }

@@ -117,7 +117,13 @@ func (db *DB) collect() error {
 		return true
 	})
 	ps.mu.Unlock()
-	return db.erase(prefixes)
+	err := db.erase(prefixes)
+	if err != nil {
+		ps.mu.Lock()
+		defer ps.mu.Unlock()
+		ps.garbage = append(ps.garbage, garbage{prefixes: prefixes})
+	}
+	return err
 }
 
 // erase deletes what is under the prefixes, with their records as garbage.
@@ -137,7 +143,10 @@ func (db *DB) erase(prefixes [][]byte) error {
 	if err := b.Commit(false); err != nil {
 		return err
 	}
-	return db.forget(tables)
+	if err := db.forget(tables); err != nil {
+		return err
+	}
+	return db.kv.Reclaim()
 }
 
 // recordGarbage has the next Open erase the prefixes, unless a commit publishes them first.

@@ -85,7 +85,7 @@ func (db *DB) rewrite(ctx context.Context, s *store, t *Table, j job) error {
 	p := db.pin()
 	defer db.pins.release(p)
 	var overtaken []trie.Set
-	from := db.watch(s, &overtaken)
+	from, abandoned := db.watch(s, &overtaken)
 	defer db.watch(s, nil)
 	if t = newest(t, from.table); t == nil {
 		return nil // Only a commit or a caller can say what the columns are.
@@ -104,8 +104,9 @@ func (db *DB) rewrite(ctx context.Context, s *store, t *Table, j job) error {
 	moved.rows.addRuns(runs)
 	all := new(trie.Set)
 	all.Add(edit, ids...)
-	return db.publish(func(c *commit) {
-		if s.dropped {
+	return tx.publish(func(c *commit) {
+		// The rows that were copied or overtaken may be those of a commit that has failed since.
+		if s.dropped || db.abandoned != abandoned {
 			return
 		}
 		var replaced trie.Set
@@ -119,7 +120,7 @@ func (db *DB) rewrite(ctx context.Context, s *store, t *Table, j job) error {
 			moved.hidden.AddWord(edit, w, mask&^replaced.Word(w))
 		}
 		for _, r := range moved.rows.runs {
-			delete(tx.unpublished, string(r.Prefix))
+			c.taken = append(c.taken, r.Prefix)
 		}
 		c.apply(s, moved)
 		c.garbage.aged = aged
@@ -127,13 +128,13 @@ func (db *DB) rewrite(ctx context.Context, s *store, t *Table, j job) error {
 }
 
 // watch returns the last logged state of a table, and has later commits add the rows that they replace to overtaken.
-func (db *DB) watch(s *store, overtaken *[]trie.Set) *state {
+func (db *DB) watch(s *store, overtaken *[]trie.Set) (_ *state, abandoned int) {
 	db.commitMu.Lock()
 	defer db.commitMu.Unlock()
 	if s.overtaken = overtaken; s.dropped {
-		return new(state)
+		return new(state), db.abandoned
 	}
-	return db.logged.stateOf(s)
+	return db.logged.stateOf(s), db.abandoned
 }
 
 func copyRows(ctx context.Context, to *segmenter, from *state, ids []int64) ([]*run, error) {

@@ -1,9 +1,10 @@
 // Package kv is Pebble made safe to serve from: ordered keys go in and come out, while a full
 // disk, a failed sync and damaged files become errors with a SQLSTATE rather than the end of the
-// process. It also owns the directory's lock and format version. Read open.go, then write.go.
+// process. It also owns the directory's lock and format version. Read open.go, write.go, then guard.go.
 package kv
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -38,7 +39,9 @@ type Store struct {
 	dir     string
 	staged  atomic.Uint64
 	space   space
-	failure atomic.Pointer[pgerror.Error]
+	pace    pace
+	health  health
+	guard   *guard
 }
 
 // Open opens or creates the directory dir of files. If dir is empty, the store is in memory.
@@ -55,7 +58,9 @@ func Open(files vfs.FS, dir string, boundaries []byte, cacheBytes int64, log *sl
 	if dir == "" {
 		s.dir = "data"
 	}
-	s.options = pebbleOptions(logFS{s.fs, s}, boundaries, cacheBytes, log)
+	s.health.stopped = make(chan struct{}, 1)
+	s.guard = &guard{FS: s.fs, dir: s.fs.PathJoin(s.dir, pebbleDir), health: &s.health}
+	s.options = s.pebbleOptions(boundaries, cacheBytes, log)
 	s.options.DisableWAL = volatile
 	if err := s.open(); err != nil {
 		var known *pgerror.Error
@@ -67,26 +72,18 @@ func Open(files vfs.FS, dir string, boundaries []byte, cacheBytes int64, log *sl
 	return s, nil
 }
 
-func pebbleOptions(files vfs.FS, boundaries []byte, cacheBytes int64, log *slog.Logger) *pebble.Options {
-	var lastLogged atomic.Int64
+func (s *Store) pebbleOptions(boundaries []byte, cacheBytes int64, log *slog.Logger) *pebble.Options {
 	o := &pebble.Options{
-		// Pebble retries a flush on a full disk without a pause of its own.
-		FS:                    vfs.OnDiskFull(files, func() { time.Sleep(50 * time.Millisecond) }),
-		FormatMajorVersion:    pebble.FormatValueSeparation,
-		CacheSize:             cacheBytes,
-		MemTableSize:          uint64(min(max(cacheBytes/4, 1<<20), 16<<20)),
-		L0StopWritesThreshold: 1000,
-		FlushDelayDeleteRange: 10 * time.Second,
-		Logger:                logger{log},
-		EventListener: &pebble.EventListener{
-			// The read that met the damage reports it.
-			DataCorruption: func(pebble.DataCorruptionInfo) {},
-			BackgroundError: func(err error) {
-				if now := time.Now().Unix(); lastLogged.Swap(now) != now {
-					log.Error("background write failed", "error", err)
-				}
-			},
-		},
+		FS:                 s.guard,
+		FormatMajorVersion: pebble.FormatValueSeparation,
+		CacheSize:          cacheBytes,
+		MemTableSize:       uint64(min(max(cacheBytes/4, 1<<20), 16<<20)),
+		// Out of reach, so that only keepPace holds writers back.
+		MemTableStopWritesThreshold: 256,
+		L0StopWritesThreshold:       1000,
+		FlushDelayDeleteRange:       10 * time.Second,
+		Logger:                      logger{log},
+		EventListener:               s.listener(log),
 	}
 	// Segments are compressed already, and index keys share their prefixes.
 	o.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
@@ -113,7 +110,7 @@ func (s *Store) open() (err error) {
 			return err
 		}
 	}
-	path := s.fs.PathJoin(s.dir, pebbleDir)
+	path := s.guard.dir
 	if err := s.makeDir(path); err != nil {
 		return err
 	}
@@ -134,6 +131,7 @@ func (s *Store) open() (err error) {
 	if err := s.Err(); err != nil {
 		return errors.Join(err, s.Close())
 	}
+	s.guard.opened.Store(true)
 	return nil
 }
 
@@ -179,7 +177,7 @@ func (s *Store) writeFormat(dir string) error {
 	if err := s.fs.Rename(path+".new", path); err != nil {
 		return err
 	}
-	return s.syncDir(dir)
+	return syncDir(s.fs, dir)
 }
 
 // makeDir creates a directory and its missing parents so that they survive a crash.
@@ -194,11 +192,11 @@ func (s *Store) makeDir(dir string) error {
 	if err := s.fs.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	return s.syncDir(parent)
+	return syncDir(s.fs, parent)
 }
 
-func (s *Store) syncDir(dir string) error {
-	d, err := s.fs.OpenDir(dir)
+func syncDir(files vfs.FS, dir string) error {
+	d, err := files.OpenDir(dir)
 	if err != nil {
 		return err
 	}
@@ -230,7 +228,9 @@ func (s *Store) Backup(dir string) error {
 func (s *Store) Close() error {
 	if !s.options.DisableWAL && s.Err() == nil && s.CheckSpace(0) == nil {
 		// With no log to replay, the next Open is quick.
-		_ = s.flush()
+		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+		defer cancel()
+		_ = s.flush(ctx)
 	}
 	return errors.Join(translate(s.db.Close()), translate(s.options.Lock.Close()))
 }
@@ -241,5 +241,5 @@ func (logger) Infof(string, ...any) {}
 
 func (l logger) Errorf(format string, args ...any) { l.log.Error(fmt.Sprintf(format, args...)) }
 
-// Fatalf ends the process, as Pebble cannot go on once it has failed to record which files it has.
+// Fatalf ends the process. Behind the guard, Pebble calls it only when its own invariants are broken.
 func (l logger) Fatalf(format string, args ...any) { pebble.DefaultLogger.Fatalf(format, args...) }

@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"sync"
 	"syscall"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
@@ -22,7 +20,7 @@ func codeOf(err error) pgerror.Code {
 	switch {
 	case pebble.IsCorruptionError(err):
 		return pgerror.DataCorrupted
-	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT):
+	case errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG):
 		return pgerror.DiskFull
 	}
 	return pgerror.IOError
@@ -31,6 +29,9 @@ func codeOf(err error) pgerror.Code {
 func translate(err error) error {
 	if err == nil {
 		return nil
+	}
+	if known, ok := errors.AsType[*pgerror.Error](err); ok {
+		return known
 	}
 	return pgerror.New(codeOf(err), "could not access stored data: %v", err)
 }
@@ -55,26 +56,34 @@ func (b *Batch) Delete(key []byte) { _ = b.b.Delete(key, nil) }
 // DeletePrefix adds the removal of all keys that begin with prefix.
 func (b *Batch) DeletePrefix(prefix []byte) { _ = b.b.DeleteRange(prefix, After(prefix), nil) }
 
+// What an entry takes in Pebble's memory besides its key and value, roughly.
+const entryOverhead = 48
+
 // Start puts the batch in the log, where reads see it. Wait must follow if it succeeds.
 func (b *Batch) Start(sync bool) error {
 	s := b.store
-	if err := s.Err(); err != nil {
-		return err
-	}
-	if b.syncing = sync && !s.options.DisableWAL && !b.b.Empty(); b.syncing {
-		return translate(s.db.ApplyNoSyncWait(b.b, pebble.Sync))
-	}
-	return translate(s.db.Apply(b.b, pebble.NoSync))
+	s.keepPace(b.b.Len() + entryOverhead*int(b.b.Count()))
+	return s.health.admit(func() error {
+		if b.syncing = sync && !s.options.DisableWAL && !b.b.Empty(); b.syncing {
+			return s.db.ApplyNoSyncWait(b.b, pebble.Sync)
+		}
+		return s.db.Apply(b.b, pebble.NoSync)
+	})
 }
 
 // Wait returns once the batch is durable, if Start asked for that. Batches that wait together share a sync.
+// If it fails, writes have stopped.
 func (b *Batch) Wait() error {
+	g := b.store.guard
 	if b.syncing {
 		if err := b.b.SyncWait(); err != nil {
-			return translate(err)
+			g.fail("the log", err)
 		}
 	}
-	return cmp.Or(translate(b.b.Close()), b.store.Err())
+	if err := g.logErr.Load(); err != nil {
+		return err
+	}
+	return nil
 }
 
 // Commit is Start and Wait.
@@ -82,7 +91,7 @@ func (b *Batch) Commit(sync bool) error {
 	if err := b.Start(sync); err != nil {
 		return err
 	}
-	return b.Wait()
+	return cmp.Or(b.Wait(), translate(b.b.Close()))
 }
 
 // Set writes one key, or deletes it if value is nil.
@@ -106,20 +115,6 @@ func (s *Store) Sync() error {
 	return b.Commit(true)
 }
 
-// flush moves the log's contents to files.
-// It gives up waiting if that takes long, as it does on a failing disk.
-func (s *Store) flush() error {
-	done, err := s.db.AsyncFlush()
-	if err != nil {
-		return translate(err)
-	}
-	select {
-	case <-done:
-	case <-time.After(5 * time.Second):
-	}
-	return nil
-}
-
 // Below this size, writing twice through the log is cheaper than a file of its own.
 const minIngestBytes = 128 << 10
 
@@ -141,7 +136,7 @@ func (s *Store) Load(size int, pairs iter.Seq2[[]byte, []byte]) error {
 		err = s.Sync()
 	}
 	if err == nil {
-		err = translate(s.db.Ingest(context.Background(), []string{path}))
+		err = s.health.admit(func() error { return s.db.Ingest(context.Background(), []string{path}) })
 	}
 	if err != nil {
 		_ = s.fs.Remove(path) // Otherwise the next Open does.
@@ -161,36 +156,4 @@ func (s *Store) writeTable(path string, pairs iter.Seq2[[]byte, []byte]) error {
 		}
 	}
 	return errors.Join(err, w.Close())
-}
-
-// The room that is kept for the log, for flushes, and for the deletes that make more.
-const reserveBytes = 64 << 20
-
-// space remembers the free room, since asking takes a system call.
-type space struct {
-	mu    sync.Mutex
-	free  int64
-	asked time.Time
-}
-
-// CheckSpace fails with 53100 unless the disk has room for size more bytes. Pebble
-// does not survive a full disk, so whatever adds data asks first.
-func (s *Store) CheckSpace(size int) error {
-	sp := &s.space
-	sp.mu.Lock()
-	defer sp.mu.Unlock()
-	if sp.free -= int64(size); sp.free >= 2*reserveBytes && time.Since(sp.asked) < 100*time.Millisecond {
-		return nil
-	}
-	usage, err := s.fs.GetDiskUsage(s.dir)
-	if err != nil {
-		usage.AvailBytes = 1 << 60 // Some file systems do not say.
-	}
-	sp.free, sp.asked = int64(usage.AvailBytes)-int64(size), time.Now()
-	if sp.free < reserveBytes {
-		return pgerror.New(pgerror.DiskFull, "could not write to data directory %q: no space left on device", s.dir).
-			WithDetail("Writes stop when less than %d MB are free.", reserveBytes>>20).
-			WithHint("Free some disk space, or drop tables.")
-	}
-	return nil
 }

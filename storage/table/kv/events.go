@@ -1,0 +1,60 @@
+package kv
+
+import (
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// pace holds writers back while a flush lags behind them. Pebble would do so itself,
+// but would not let them go when the flush fails, as on a full disk.
+type pace struct {
+	// flushed is nil unless a flush is running, and is closed at its end.
+	flushed atomic.Pointer[chan struct{}]
+	// written counts the bytes since the last flush began.
+	written atomic.Int64
+}
+
+// keepPace precedes a write of size bytes.
+func (s *Store) keepPace(size int) {
+	if before := s.pace.written.Add(int64(size)) - int64(size); before > int64(s.options.MemTableSize) {
+		if flushed := s.pace.flushed.Load(); flushed != nil {
+			<-*flushed
+		}
+	}
+}
+
+// complaintInterval spaces out the log's reports of a failure that lasts.
+const complaintInterval = 10 * time.Second
+
+// listener hears of Pebble's background work.
+func (s *Store) listener(log *slog.Logger) *pebble.EventListener {
+	var flushErr atomic.Pointer[error]
+	var complained atomic.Int64
+	return &pebble.EventListener{
+		// The read that met the damage reports it.
+		DataCorruption: func(pebble.DataCorruptionInfo) {},
+		FlushBegin: func(pebble.FlushInfo) {
+			s.pace.written.Store(0)
+			s.pace.flushed.Store(new(make(chan struct{})))
+		},
+		FlushEnd: func(info pebble.FlushInfo) {
+			// A flush that had nothing to write has an error too. A real one comes again as a background error.
+			flushErr.Store(&info.Err)
+			close(*s.pace.flushed.Swap(nil))
+		},
+		BackgroundError: func(err error) {
+			now := time.Now().UnixNano()
+			s.guard.troubled.Store(now)
+			if last := flushErr.Load(); last != nil && errors.Is(err, *last) {
+				s.health.fail(writeFailure("stored data", err))
+			} else if now-complained.Load() > int64(complaintInterval) {
+				complained.Store(now)
+				log.Error("could not compact stored data", "error", err)
+			}
+		},
+	}
+}
