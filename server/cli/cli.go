@@ -14,6 +14,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/winnowdb/winnow/sql/pgerror"
 )
 
 // Main runs the program's command line, and returns its exit status.
@@ -32,7 +34,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(serveCommand(), queryCommand(), versionCommand())
+	root.AddCommand(serveCommand(), queryCommand(), backupCommand(), versionCommand())
 	root.SetFlagErrorFunc(withUsage)
 	root.SetArgs(args)
 	root.SetIn(stdin)
@@ -47,6 +49,9 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		root.PrintErrln(failed)
 	default:
 		root.PrintErrln("winnow:", err)
+		if e, ok := errors.AsType[*pgerror.Error](err); ok && e.Hint != "" {
+			root.PrintErrln(e.Hint)
+		}
 	}
 	return 1
 }

@@ -34,14 +34,18 @@ func (f *engineFlags) declare(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.data, "data", f.data, "`DIR` of the stored tables and the catalog, created if missing")
 	flags.StringArrayVar(&f.allowPaths, "allow-path", nil, "a `DIR` or s3:// prefix that SQL may read and write; repeatable")
-	flags.BoolVar(&f.objects.Metadata, "s3-metadata-credentials", false, "let S3 credentials come from instance or container metadata")
+	declareObjectFlags(cmd, &f.objects)
 	flags.Var(&f.memoryLimit, "memory-limit", "`SIZE` for caches and queries, as in 256MB or 4GB (default half the machine's or the container's)")
 	flags.StringVar(&f.cpuProfile, "cpu-profile", "", "write a CPU profile of the whole run to `FILE`")
 	flags.Lookup("cpu-profile").Hidden = true
 }
 
-// with calls work with an engine that presents paths as tables.
-func (f *engineFlags) with(paths []string, log *slog.Logger, work func(*session.Engine) error) (err error) {
+func declareObjectFlags(cmd *cobra.Command, objects *s3.Options) {
+	cmd.Flags().BoolVar(&objects.Metadata, "s3-metadata-credentials", false, "let S3 credentials come from instance or container metadata")
+}
+
+// with calls work with an engine that presents paths as tables. It adds the data and the memory to config.
+func (f *engineFlags) with(paths []string, config session.Config, work func(*session.Engine) error) (err error) {
 	if files.IsURL(f.data) {
 		return errors.New("--data must be a folder on this machine")
 	}
@@ -52,7 +56,7 @@ func (f *engineFlags) with(paths []string, log *slog.Logger, work func(*session.
 		}
 	}
 	tables, err := catalog.Open(catalog.Options{
-		Storage:    table.Options{Dir: f.data, CacheBytes: limit / cacheShare, Logger: log},
+		Storage:    table.Options{Dir: f.data, CacheBytes: limit / cacheShare, Logger: config.Log},
 		Paths:      paths,
 		AllowPaths: f.allowPaths,
 		Objects:    f.objects,
@@ -63,7 +67,8 @@ func (f *engineFlags) with(paths []string, log *slog.Logger, work func(*session.
 	}
 	defer func() { err = errors.Join(err, tables.Close()) }()
 	defer tuneCollector(limit)()
-	engine := session.NewEngine(session.Config{Catalog: tables, Budget: memory.NewBudget(limit - limit/cacheShare), SpillDir: f.data, Log: log})
+	config.Catalog, config.Budget, config.SpillDir = tables, memory.NewBudget(limit-limit/cacheShare), f.data
+	engine := session.NewEngine(config)
 	defer func() { err = errors.Join(err, engine.Close()) }()
 	return profiled(f.cpuProfile, func() error { return work(engine) })
 }

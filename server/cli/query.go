@@ -38,7 +38,7 @@ func queryCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return flags.with(args[1:], newLogger(cmd), func(engine *session.Engine) error {
+			return flags.with(args[1:], session.Config{Log: newLogger(cmd)}, func(engine *session.Engine) error {
 				return runQuery(cmd, engine, sql, newFormat())
 			})
 		},

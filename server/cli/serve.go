@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"runtime"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,7 @@ func serveCommand() *cobra.Command {
 	flags := engineFlags{data: "winnow-data"}
 	var address string
 	var login loginFlags
+	var observe observeFlags
 	cmd := &cobra.Command{
 		Use:                   "serve [flags] [PATH...]",
 		DisableFlagsInUseLine: true,
@@ -26,8 +28,12 @@ func serveCommand() *cobra.Command {
 			// While workers fill every processor, Go looks at the network only every 10 ms. With one to
 			// spare, a short statement starts at once. The number of workers was settled before this.
 			runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
-			log := newLogger(cmd)
-			return flags.with(paths, log, func(engine *session.Engine) error {
+			config, err := observe.configure(cmd)
+			if err != nil {
+				return err
+			}
+			log := config.Log
+			return flags.with(paths, config, func(engine *session.Engine) error {
 				server := pgwire.NewServer(engine, log)
 				if err := login.apply(cmd.Context(), server, engine, log); err != nil {
 					return err
@@ -36,7 +42,12 @@ func serveCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				log.Info("listening", "url", "postgres://postgres@"+listener.Addr().String()+"/postgres")
+				stop, err := observe.serve(engine, log)
+				if err != nil {
+					return errors.Join(err, listener.Close())
+				}
+				defer stop()
+				log.Info("listening", "version", version(), "data", flags.data, "url", "postgres://postgres@"+listener.Addr().String()+"/postgres")
 				server.Serve(cmd.Context(), listener)
 				log.Info("stopped")
 				return nil
@@ -45,6 +56,7 @@ func serveCommand() *cobra.Command {
 	}
 	flags.declare(cmd)
 	login.declare(cmd)
+	observe.declare(cmd)
 	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:5433", "the `HOST:PORT` to listen on")
 	return cmd
 }

@@ -54,6 +54,7 @@ func (d doing) visibleQuery() string {
 
 // announce shows others that the current request runs sql.
 func (s *Session) announce(sql string) {
+	s.timing.about(sql)
 	if len(sql) > maxQueryText {
 		sql = strings.Clone(sql[:maxQueryText])
 	}

@@ -30,8 +30,12 @@ type Config struct {
 	Budget  *memory.Budget
 	// SpillDir is the folder for temporary files, or empty for the system's.
 	SpillDir string
-	// Log gets internal errors, with their stacks.
+	// Log gets slow statements, and the failures that call for an operator.
 	Log *slog.Logger
+	// Observe, unless nil, hears of each statement's end, from any goroutine. failure is empty if there was none.
+	Observe func(elapsed time.Duration, failure pgerror.Code)
+	// Defaults are the server's settings, which those of a database, a role and a client override.
+	Defaults []Setting
 
 	// BatchRows is the most rows in a batch, or 0 for the usual number. Tests make it tiny.
 	BatchRows int

@@ -21,6 +21,7 @@ type Argument struct {
 
 // step runs a step of a statement.
 func (s *Session) step(work func(ctx context.Context) error) error {
+	s.settle(nil)
 	return s.request(func(ctx context.Context) error {
 		if s.cancelPending.Swap(false) {
 			return errCanceled
@@ -84,6 +85,7 @@ func (s *Session) Bind(name, statementName string, args []Argument, binary []boo
 		if err != nil {
 			return err
 		}
+		s.timing.about(prep.statement.source)
 		if name == "" {
 			s.ClosePortal("")
 		} else if err := s.checkPortalName(name); err != nil {
@@ -144,6 +146,7 @@ func (s *Session) Execute(name string, limit int64, out Output) (suspended bool,
 			return err
 		}
 		s.announce(p.sql)
+		s.timing.ran = true
 		if err := s.checkUsable(p.command.endsFailure); err != nil {
 			return err
 		}
@@ -178,6 +181,7 @@ func (s *Session) startOnce(ctx context.Context, name string, p *portal) error {
 
 // Sync ends the transaction, unless it is a block.
 func (s *Session) Sync() error {
+	defer s.settle(nil)
 	return s.request(func(context.Context) error {
 		return s.commitImplicit()
 	})

@@ -76,10 +76,15 @@ func (e *Engine) admit(s *Session, role *catalog.Role) error {
 	first.session = s
 	first.become(role, nil)
 	s.settings.settingLayers = settingLayers{&first, &first}
+	for _, setting := range e.config.Defaults {
+		if err := s.settings.apply(setting.Name, setting.Value, false); err != nil {
+			return err
+		}
+	}
 	for _, stored := range slices.Concat(database.Settings, role.Settings, role.SettingsIn[s.database]) {
 		name, value, _ := strings.Cut(stored, "=")
 		// A value that no longer holds must not lock its user out.
-		if err := s.settings.set(name, value, false); err != nil {
+		if err := s.settings.apply(name, value, false); err != nil {
 			s.warnLater("%s", err)
 		}
 	}

@@ -28,6 +28,7 @@ type procedureParam struct {
 }
 
 var procedures = []procedure{
+	{"backup", nil, backup},
 	{"tune", []procedureParam{{"budget", "interval", new("1 minute")}, {"metric", "text", new("runtime")}}, tune},
 	{"pin", []procedureParam{{"id", "int8", nil}, {"disabled_rules", "text", new("")}, {"enabled_rules", "text", new("")}}, pin},
 	{"unpin", []procedureParam{{"id", "int8", new("0")}}, func(e *env, args []types.Value) error {

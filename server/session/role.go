@@ -119,14 +119,21 @@ func (s *Session) tell(severity string, notice *pgerror.Error) {
 
 // editSettings returns a stored list of name=value as the SET or RESET of ALTER ROLE or ALTER DATABASE leaves it.
 func (s *Session) editSettings(stored []string, stmt *pg_query.VariableSetStmt) ([]string, error) {
+	now := s.settings.now()
 	if stmt.Kind == pg_query.VariableSetKind_VAR_RESET_ALL {
-		return nil, nil
+		return slices.DeleteFunc(stored, func(item string) bool {
+			name, _, _ := strings.Cut(item, "=")
+			return now.checkMaySet(name) == nil
+		}), nil
+	}
+	if err := now.checkMaySet(stmt.Name); err != nil {
+		return nil, err
 	}
 	def, err := findDefinition(stmt.Name)
 	if err != nil {
 		return nil, err
 	}
-	now, prefix := s.settings.now(), def.name+"="
+	prefix := def.name + "="
 	text := now.get(strings.ToLower(def.name))
 	same := func(item string) bool { return strings.HasPrefix(item, prefix) }
 	switch stmt.Kind {

@@ -38,6 +38,7 @@ type Session struct {
 
 	sequences sequenceValues
 	activity  activity
+	timing    timing
 	// warnings wait to be sent, under the lock of activity.
 	warnings []*pgerror.Error
 
@@ -103,8 +104,11 @@ func (s *Session) Close() {
 
 // Run runs the statements of sql until one fails. Those outside a transaction block form one transaction.
 func (s *Session) Run(sql string, out Output) error {
+	s.settle(nil)
+	defer s.settle(nil)
 	return s.request(func(ctx context.Context) error {
 		s.announce(sql)
+		s.timing.ran = true
 		s.CloseStatement("")
 		s.ClosePortal("")
 		statements, err := s.parse(sql)
@@ -180,13 +184,11 @@ func (s *Session) request(work func(ctx context.Context) error) error {
 		defer pgerror.Recover(&err)
 		return work(ctx)
 	}()
-	if err == nil {
+	if s.timing.spent += time.Since(s.requestTime); err == nil {
 		return nil
 	}
 	e := pgerror.From(err)
-	if e.Code == pgerror.InternalError {
-		s.config.Log.Error("statement failed", "pid", s.pid, "error", e.Message, "stack", e.Stack)
-	}
+	s.settle(e)
 	return e
 }
 

@@ -27,6 +27,9 @@ type settingParser func(v *values, name, text string) (string, error)
 
 const reported, unreported = true, false
 
+// slowStatementSetting is the one setting that only a superuser may change.
+const slowStatementSetting = "log_min_duration_statement"
+
 var (
 	isolationLevel = oneOf([]string{"read committed", "read uncommitted", "repeatable read"}, "serializable")
 	messageLevel   = oneOf([]string{"debug5", "debug4", "debug3", "debug2", "debug1", "debug", "log", "info", "notice", "warning", "error"})
@@ -61,6 +64,7 @@ var definitionList = []*definition{
 	{"lc_numeric", "C", cLocale, unreported, "The locale of numbers."},
 	{"lc_time", "C", cLocale, unreported, "The locale of dates and times."},
 	{"lock_timeout", "0", duration(func(v *values, d time.Duration) { v.lockTimeout = d }), unreported, "How long a statement may wait for a lock; 0 is no limit."},
+	{slowStatementSetting, "-1", orNever(func(v *values, d time.Duration) { v.slowStatement = d }), unreported, "The time from which a statement is logged; -1 is never."},
 	{"max_identifier_length", "63", readOnly, unreported, "The most bytes in a name."},
 	{"max_index_keys", "32", readOnly, unreported, "The most columns in an index."},
 	{"password_encryption", "scram-sha-256", oneOf([]string{"scram-sha-256"}, "md5"), unreported, "How passwords are kept."},

@@ -144,6 +144,17 @@ func duration(store func(*values, time.Duration)) settingParser {
 	}
 }
 
+// orNever is duration, but also takes -1, for which it stores a negative time.
+func orNever(store func(*values, time.Duration)) settingParser {
+	return func(v *values, name, text string) (string, error) {
+		if strings.TrimSpace(text) == "-1" {
+			store(v, -1)
+			return "-1", nil
+		}
+		return duration(store)(v, name, text)
+	}
+}
+
 func noTimeout(v *values, name, text string) (string, error) {
 	canonical, err := duration(func(*values, time.Duration) {})(v, name, text)
 	if err == nil && canonical != "0" {

@@ -14,6 +14,15 @@ import (
 // Setting is a run-time setting with its value as SHOW prints it.
 type Setting struct{ Name, Value string }
 
+// Check says whether the setting exists and can have its value.
+func (s Setting) Check() error {
+	def, err := findDefinition(s.Name)
+	if err == nil {
+		_, err = defaultValues().with(def, s.Value)
+	}
+	return err
+}
+
 // values is a value for every setting. It never changes once in use, so a savepoint is a copy of a pointer.
 type values struct {
 	// text is keyed by the name in lower case.
@@ -26,6 +35,7 @@ type values struct {
 	extraFloatDigits               int
 	timeout                        time.Duration
 	lockTimeout                    time.Duration
+	slowStatement                  time.Duration
 	searchPath                     []string
 	threads                        int
 	disabledRules                  []string
@@ -135,7 +145,22 @@ func (s *settings) show(name string) (Setting, error) {
 	return Setting{Name: name, Value: value}, nil
 }
 
+// set changes a setting on the user's behalf.
 func (s *settings) set(name, text string, local bool) error {
+	if err := s.now().checkMaySet(name); err != nil {
+		return err
+	}
+	return s.apply(name, text, local)
+}
+
+func (v *values) checkMaySet(name string) error {
+	if strings.EqualFold(name, slowStatementSetting) && !v.session.latestCatalog().Rights(v.currentUser).Role.Superuser {
+		return pgerror.New(pgerror.InsufficientPrivilege, `permission denied to set parameter "%s"`, slowStatementSetting)
+	}
+	return nil
+}
+
+func (s *settings) apply(name, text string, local bool) error {
 	def, err := findDefinition(name)
 	if err != nil {
 		return err

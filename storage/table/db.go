@@ -84,7 +84,7 @@ func Open(opts Options) (*DB, error) {
 	log := cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	cacheBytes := cmp.Or(opts.CacheBytes, 256<<20)
 	pebbleBytes := cacheBytes / 3
-	store, err := kv.Open(opts.FS, opts.Dir, []byte{indexSpace, segmentSpace}, pebbleBytes, log)
+	store, err := kv.Open(opts.FS, opts.Dir, fileBoundaries, pebbleBytes, log)
 	if err != nil {
 		return nil, err
 	}
@@ -147,9 +147,6 @@ func (db *DB) Close() error {
 	}
 	return errors.Join(err, db.kv.Close())
 }
-
-// Backup writes a consistent copy that opens as a data directory. dir must not exist.
-func (db *DB) Backup(dir string) error { return db.kv.Backup(dir) }
 
 // Note returns the value of a key that is outside transactions, such as statistics, or nil.
 func (db *DB) Note(key string) ([]byte, error) { return db.kv.Get(namedKey(noteSpace, key)) }

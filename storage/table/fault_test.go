@@ -29,7 +29,7 @@ func openError(opts Options) error {
 }
 
 func TestDirectory(t *testing.T) {
-	opts, backup := Options{Dir: filepath.Join(t.TempDir(), "data")}, Options{Dir: filepath.Join(t.TempDir(), "copy")}
+	opts := Options{Dir: filepath.Join(t.TempDir(), "data")}
 	db := must(Open(opts))
 	table := create(db, series(0, 5000, 1)...)
 	check(inTxn(db, func(tx *Txn) error { return modify(tx, table, 2, 4999, nil) }))
@@ -37,10 +37,8 @@ func TestDirectory(t *testing.T) {
 	var value [1]int64
 	must(db.Next("n", counting, value[:]))
 	wantCode(t, openError(opts), pgerror.ObjectInUse)
-	check(db.Backup(backup.Dir))
 	check(db.Close())
 
-	wantContents(t, readLatest(open(t, backup), table), 0, 1, 1, 1)
 	db = must(Open(opts))
 	wantContents(t, readLatest(db, table), 0, 1, 1, 1)
 	if must(db.Next("n", counting, value[:])); value[0] != 2 || string(must(db.Note("note"))) != "kept" {

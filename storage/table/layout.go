@@ -15,6 +15,9 @@ const (
 	tablePrefixes = 1 + 8
 )
 
+// fileBoundaries are the first bytes at which Pebble's files are cut.
+var fileBoundaries = []byte{indexSpace, segmentSpace}
+
 // What follows the table's id in tableSpace.
 const (
 	marksKind  = 'd'

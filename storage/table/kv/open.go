@@ -203,27 +203,6 @@ func syncDir(files vfs.FS, dir string) error {
 	return errors.Join(d.Sync(), d.Close())
 }
 
-// Backup writes a copy of all that is durable into the new directory dir.
-func (s *Store) Backup(dir string) error {
-	if _, err := s.fs.Stat(dir); err == nil {
-		return pgerror.New(pgerror.IOError, "backup directory %q already exists", dir)
-	}
-	if err := s.Sync(); err != nil {
-		return err
-	}
-	if err := s.makeDir(dir); err != nil {
-		return translate(err)
-	}
-	if err := s.db.Checkpoint(s.fs.PathJoin(dir, pebbleDir)); err != nil {
-		return translate(err)
-	}
-	if err := s.Err(); err != nil {
-		return err
-	}
-	// Last, so that an unfinished copy does not open.
-	return translate(s.writeFormat(dir))
-}
-
 // Close closes the store and unlocks its directory.
 func (s *Store) Close() error {
 	if !s.options.DisableWAL && s.Err() == nil && s.CheckSpace(0) == nil {
