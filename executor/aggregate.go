@@ -170,6 +170,9 @@ type aggregateWorker struct {
 	projection *expr.Projection
 	feeds      []callFeed
 
+	cutter cutter
+	cut    func(*cutter) *vector.Batch
+
 	full         bool
 	known, rest  taker
 	found, other []uint32
@@ -198,6 +201,7 @@ func (a *aggregation) newWorker() (_ *aggregateWorker, err error) {
 		}
 	}
 	w.projection, err = expr.NewProjection(a.exprs, scope)
+	w.cut = paced(w.projection.Made())
 	return w, err
 }
 
@@ -220,7 +224,14 @@ func (w *aggregateWorker) absorb(worker int, b *vector.Batch) error {
 }
 
 // add aggregates all of b's rows in each of the groupers.
-func (w *aggregateWorker) add(b *vector.Batch, groupers []*grouper) error {
+func (w *aggregateWorker) add(b *vector.Batch, groupers []*grouper) (err error) {
+	for w.cutter.left = b; w.cutter.left != nil && err == nil; {
+		err = w.addSlice(w.cut(&w.cutter), groupers)
+	}
+	return err
+}
+
+func (w *aggregateWorker) addSlice(b *vector.Batch, groupers []*grouper) error {
 	values, err := w.projection.Eval(b, nil)
 	if err != nil {
 		return err

@@ -101,18 +101,23 @@ func (g *grouper) update(call int, inputs []*vector.Vector, rows []uint32, n int
 	return g.accumulators[call].Update(ids, inputs)
 }
 
+// reserve accounts for what g holds. If memory is short, it first writes its staged rows, unless they are few.
 func (g *grouper) reserve() error {
-	size := int64(len(g.moved))
+	size, staged := int64(len(g.moved)), g.stagedSize()
 	if g.groups != nil {
 		size += g.groups.Size()
 	}
-	for i, acc := range g.accumulators {
-		if size += acc.Size(); g.stages[i] != nil {
-			size += g.stages[i].size()
-		}
+	for _, acc := range g.accumulators {
+		size += acc.Size()
 	}
-	g.size.Add(size - g.held.size)
-	return g.held.resize(size)
+	if staged >= cmp.Or(g.r.SpillBytes, readAheadBytes) && g.r.pressed(g.size.Load()+size+staged-g.held.size) {
+		if err := g.spillStaged(); err != nil {
+			return err
+		}
+		staged = g.stagedSize()
+	}
+	g.size.Add(size + staged - g.held.size)
+	return g.held.resize(size + staged)
 }
 
 // finish merges the workers' groupers for one set, and returns the flow of the groups.
@@ -177,28 +182,34 @@ func (g *grouper) takeOver(others []*grouper) error {
 		if err != nil {
 			return err
 		}
+		g.size.Add(-other.held.size)
+		other.held.release()
+		*other = grouper{}
 		if err := g.reserve(); err != nil {
 			return err
 		}
-		other.held.release()
-		*other = grouper{}
 	}
 	return nil
 }
 
 // feedStaged gives the staged rows to their calls.
 func (g *grouper) feedStaged() error {
-	err := g.eachCall(g.len(), func(i int) error {
+	feed := func(i int) error {
 		if g.stages[i] == nil {
 			return nil
 		}
 		defer func() { g.stages[i] = nil }()
-		return g.stages[i].feed(g.r, g.accumulators[i])
-	})
-	if err != nil {
-		return err
+		return g.stages[i].feed(g.r, g.node, g.accumulators[i])
 	}
-	return g.reserve()
+	if !g.hasWritten() {
+		return cmp.Or(g.eachCall(g.len(), feed), g.reserve())
+	}
+	// The calls take turns, each with all the memory.
+	err := cmp.Or(g.spillStaged(), g.reserve())
+	for i := 0; i < len(g.calls) && err == nil; i++ {
+		err = cmp.Or(feed(i), g.reserve())
+	}
+	return err
 }
 
 // eachCall works on the calls in parallel, if that many groups or what is held make it worthwhile.

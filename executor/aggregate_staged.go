@@ -1,8 +1,10 @@
 package executor
 
 import (
+	"cmp"
+
 	"github.com/winnowdb/winnow/executor/hashtable"
-	"github.com/winnowdb/winnow/executor/sorter"
+	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/function"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
@@ -12,34 +14,39 @@ import (
 type stagedRows struct {
 	call *aggregateCall
 	// grouped says that a last column holds each row's group.
-	grouped bool
+	grouped  bool
+	colTypes []types.Type
 	// The rows are the keys of distinct, if the call has DISTINCT.
 	rows     *vector.Batch
 	distinct *hashtable.Groups
+	// written is the rows on disk, among them own, which is not taken over from another.
+	written []*writtenRows
+	own     *writtenRows
 
 	cols  []*vector.Vector
 	group vector.Vector
 }
 
 func newStagedRows(call *aggregateCall, grouped bool) *stagedRows {
-	s := &stagedRows{call: call, grouped: grouped}
-	colTypes := typesOf(call.inputs)
+	s := &stagedRows{call: call, grouped: grouped, colTypes: typesOf(call.inputs)}
 	if grouped {
-		colTypes = append(colTypes, types.Int8)
+		s.colTypes = append(s.colTypes, types.Int8)
 	}
-	if call.Distinct {
-		s.distinct = hashtable.NewGroups(colTypes)
-	} else {
-		s.rows = newBatch(colTypes)
-	}
+	s.empty()
 	return s
+}
+
+func (s *stagedRows) empty() {
+	if s.rows = newBatch(s.colTypes); s.call.Distinct {
+		s.distinct = hashtable.NewGroups(s.colTypes)
+	}
 }
 
 func (s *stagedRows) size() int64 {
 	if s.distinct != nil {
 		return s.distinct.Size()
 	}
-	return batchSize(s.rows)
+	return batchSize(s.rows) + rowOverhead*int64(s.rows.Len)
 }
 
 func (s *stagedRows) add(groups []uint32, inputs []*vector.Vector) {
@@ -65,66 +72,79 @@ func (s *stagedRows) settle() {
 	}
 }
 
-// each visits the rows a batch at a time, in the given order or as they lie if that is nil.
-func (s *stagedRows) each(r *run, order []uint32, visit func(groups []uint32, inputs []*vector.Vector) error) error {
-	var part taker
+// each visits the rows in memory a batch at a time, in the given order or as they lie if that is nil.
+func (s *stagedRows) each(r *run, order []uint32, visit func(*vector.Batch) error) error {
+	rows := r.emit(s.rows.Cols, s.rows.Len, s.rows.Len)
+	if order != nil {
+		rows = r.emitInOrder(s.rows.Cols, order)
+	}
+	return r.drain(rows, func(_, _ int, b *vector.Batch) error { return visit(b) })
+}
+
+// byGroup returns what hands batches of the rows to visit, as their groups and their inputs.
+func (s *stagedRows) byGroup(visit func(groups []uint32, inputs []*vector.Vector) error) func(*vector.Batch) error {
 	var groups []uint32
-	for lo := 0; lo < s.rows.Len; lo += vector.BatchRows {
-		if err := r.check(); err != nil {
-			return err
-		}
-		hi := min(lo+vector.BatchRows, s.rows.Len)
-		b := part.slice(s.rows.Cols, lo, hi)
-		if order != nil {
-			b = part.take(s.rows.Cols, order[lo:hi])
-		}
+	return func(b *vector.Batch) error {
 		groups = vector.Room(groups, b.Len)
 		if s.grouped {
 			for i, id := range b.Cols[len(b.Cols)-1].Words {
 				groups[i] = uint32(id)
 			}
 		}
-		if err := visit(groups, b.Cols[:len(s.call.inputs)]); err != nil {
-			return err
-		}
+		return visit(groups, b.Cols[:len(s.call.inputs)])
 	}
-	return nil
 }
 
 // takeOver adds other's rows, whose group g is now to[g].
 func (s *stagedRows) takeOver(r *run, other *stagedRows, to []uint32) error {
+	if other.own != nil {
+		if s.written = append(s.written, other.own); s.grouped {
+			other.own.to = to
+		}
+	}
 	other.settle()
-	return other.each(r, nil, func(groups []uint32, inputs []*vector.Vector) error {
+	return other.each(r, nil, other.byGroup(func(groups []uint32, inputs []*vector.Vector) error {
 		vector.Gather(groups, to, groups)
 		s.add(groups, inputs)
 		return nil
-	})
+	}))
+}
+
+// sortKeys returns the order in which a staged call takes its rows, and where its inputs have those keys.
+func (c *aggregateCall) sortKeys() (keys []plan.SortKey, at []int) {
+	for i, key := range c.Order {
+		keys, at = append(keys, key), append(at, len(c.Args)+i)
+	}
+	// PostgreSQL finds distinct values by sorting, which shows in the aggregates that list them.
+	if c.Distinct && c.typ.Layout() == types.LayoutBytes {
+		for i := range c.Args {
+			keys, at = append(keys, plan.SortKey{}), append(at, i)
+		}
+	}
+	return keys, at
 }
 
 // feed adds the rows to the accumulator in the call's order.
-func (s *stagedRows) feed(r *run, acc function.Accumulator) (err error) {
-	s.settle()
-	args := len(s.call.Args)
-	var keys []sorter.Key
-	for i, key := range s.call.Order {
-		keys = append(keys, sorter.Key{Column: s.rows.Cols[args+i], Desc: key.Desc, NullsFirst: key.NullsFirst})
-	}
-	// PostgreSQL finds distinct values by sorting, which shows in the aggregates that list them.
-	if s.call.Distinct && s.call.typ.Layout() == types.LayoutBytes {
-		for _, v := range s.rows.Cols[:args] {
-			keys = append(keys, sorter.Key{Column: v})
+func (s *stagedRows) feed(r *run, n plan.Node, acc function.Accumulator) (err error) {
+	grown, before := r.hold(), acc.Size()
+	defer grown.release()
+	add := s.byGroup(func(groups []uint32, inputs []*vector.Vector) (err error) {
+		if args := inputs[:len(s.call.Args)]; s.grouped {
+			err = acc.Update(groups, args)
+		} else {
+			err = acc.UpdateOne(0, len(groups), args)
 		}
+		return cmp.Or(err, grown.resize(max(acc.Size()-before, 0)))
+	})
+	if s.written != nil {
+		return s.eachWritten(r, n, add)
 	}
+	s.settle()
 	var order []uint32
-	if keys != nil {
-		if order, err = r.sorted(keys, s.rows.Len); err != nil {
+	if keys, at := s.call.sortKeys(); keys != nil {
+		if order, err = r.sorted(sortKeys(keys, s.rows, at), s.rows.Len); err != nil {
 			return err
 		}
 	}
-	return s.each(r, order, func(groups []uint32, inputs []*vector.Vector) error {
-		if !s.grouped {
-			return acc.UpdateOne(0, len(groups), inputs[:args])
-		}
-		return acc.Update(groups, inputs[:args])
-	})
+	return s.each(r, order, add)
 }

@@ -32,12 +32,16 @@ func pickColumns(dst, src []*vector.Vector, from []int) {
 	}
 }
 
-// columnsAt returns b's columns at the positions.
-func columnsAt(b *vector.Batch, from []int) []*vector.Vector {
-	cols := make([]*vector.Vector, len(from))
-	pickColumns(cols, b.Cols, from)
-	return cols
+func elementsAt[T any](all []T, from []int) []T {
+	chosen := make([]T, len(from))
+	for i, place := range from {
+		chosen[i] = all[place]
+	}
+	return chosen
 }
+
+// columnsAt returns b's columns at the positions.
+func columnsAt(b *vector.Batch, from []int) []*vector.Vector { return elementsAt(b.Cols, from) }
 
 // withInputs returns the set of cols and of the columns that the expressions read.
 func withInputs(cols []expr.ColID, exprs ...*expr.Expr) expr.ColSet {

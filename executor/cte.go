@@ -1,10 +1,8 @@
 package executor
 
 import (
-	"slices"
 	"sync"
 
-	"github.com/winnowdb/winnow/executor/spill"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/pgerror"
@@ -57,27 +55,9 @@ func isSorted(n plan.Node) bool {
 
 func (r *run) materialize(n *plan.With) (sharedRows, error) {
 	file := r.newSpillFile(n, r.meta.Types(n.DefCols))
-	type placed struct {
-		position int
-		block    spill.Block
-	}
-	written := make([][]placed, r.threads)
-	t, err := r.collectOr(r.open(n.Def, n.DefCols), file.colTypes, func(worker int, pieces []piece) error {
-		var buf spill.Buffer
-		return r.eachPiece(pieces, func(p piece) error {
-			block, err := file.write(p.Batch, &buf)
-			written[worker] = append(written[worker], placed{p.position, block})
-			return err
-		})
-	})
+	t, blocks, err := file.collect(r.open(n.Def, n.DefCols))
 	if t != nil || err != nil {
 		return t.shared, err
-	}
-	all := slices.Concat(written...)
-	slices.SortStableFunc(all, func(a, b placed) int { return a.position - b.position })
-	blocks := make([]spill.Block, len(all))
-	for i, p := range all {
-		blocks[i] = p.block
 	}
 	return func(_ *run, at []int) (flow, error) { return file.read(blocks).pick(at), nil }, nil
 }
@@ -102,7 +82,7 @@ func (r *run) cteScan(n *plan.CTEScan, cols []expr.ColID) (flow, error) {
 
 // recursive has a stage for each round, and computes a round only when it is asked for, so a LIMIT can end an endless recursion.
 func (r *run) recursive(n *plan.Recursive) flow {
-	seen := r.newTally(n.Cols)
+	seen := r.newTally(r.meta.Types(n.Cols))
 	var last *table
 	return func() (*stage, error) {
 		if last != nil && last.Len == 0 {
@@ -118,7 +98,7 @@ func (r *run) recursive(n *plan.Recursive) flow {
 		}
 		rows := round.open(node, cols)
 		if n.Distinct {
-			rows = round.keeping(rows, seen, firstTime)
+			rows = round.unseen(rows, seen)
 		}
 		var err error
 		if last, err = r.collect(rows, r.meta.Types(n.Cols)); err != nil {

@@ -178,12 +178,7 @@ func (j *join) build() (err error) {
 		return err
 	}
 	j.noteRight(keys)
-	j.index, err = hashtable.NewIndex(keys, nullSafe, bitmap, func(size int64) error {
-		if err := j.r.check(); err != nil {
-			return err
-		}
-		return j.held.resize(size)
-	})
+	j.index, err = hashtable.NewIndex(keys, nullSafe, bitmap, hashtable.Builder{Reserve: j.held.resize, Parallel: j.r.parallel, Workers: j.r.threads})
 	return err
 }
 

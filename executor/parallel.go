@@ -135,14 +135,14 @@ func (r *run) drainStage(s *stage, first int, absorb sink) error {
 	})
 }
 
-// cursorAt moves *slot to a task, and first makes the cursor if there is none.
+// cursorAt moves *slot to a task, and first makes the cursor if there is none. Its batches are safe to copy.
 func cursorAt(s *stage, slot *cursor, task int) (cursor, error) {
 	if *slot == nil {
 		c, err := s.newCursor()
 		if err != nil {
 			return nil, err
 		}
-		*slot = c
+		*slot = bounded(c)
 	}
 	return *slot, (*slot).seek(task)
 }
@@ -154,4 +154,12 @@ func closeAll(cursors []cursor) {
 			cursors[i] = nil
 		}
 	}
+}
+
+// shared returns parallel, or nil if the run has one worker.
+func (r *run) shared() func(tasks int, work func(worker, task int) error) error {
+	if r.threads == 1 {
+		return nil
+	}
+	return r.parallel
 }

@@ -24,9 +24,9 @@ func (r *run) evaluate(n plan.Node, exprs []*expr.Expr) flow {
 
 // compute returns a flow of the values of bound expressions over f, whose columns are input.
 func (r *run) compute(f flow, input []expr.ColID, exprs []*expr.Expr) flow {
-	return f.each(func() (step, error) {
+	return f.wrap(func(in cursor) (cursor, error) {
 		p, err := expr.NewProjection(exprs, r.scope(input))
-		return func(b *vector.Batch) (*vector.Batch, error) { return p.Eval(b, nil) }, err
+		return pacedStep(in, p.Made(), func(b *vector.Batch) (*vector.Batch, error) { return p.Eval(b, nil) }), err
 	})
 }
 
@@ -55,11 +55,11 @@ func (r *run) filter(n *plan.Filter, cols []expr.ColID) flow {
 	cond := r.bind(expr.And(n.Conds...))
 	input := listOf(withInputs(cols, cond))
 	from := positions(input, cols)
-	return r.open(n.Input, input).each(func() (step, error) {
+	return r.open(n.Input, input).wrap(func(in cursor) (cursor, error) {
 		filter, err := expr.NewFilter(cond, r.scope(input))
 		wanted := &vector.Batch{Cols: make([]*vector.Vector, len(cols))}
 		var out taker
-		return func(b *vector.Batch) (*vector.Batch, error) {
+		return pacedStep(in, filter.Made(), func(b *vector.Batch) (*vector.Batch, error) {
 			rows, err := filter.Select(b)
 			if err != nil {
 				return nil, err
@@ -67,7 +67,7 @@ func (r *run) filter(n *plan.Filter, cols []expr.ColID) flow {
 			wanted.Len = b.Len
 			pickColumns(wanted.Cols, b.Cols, from)
 			return out.keep(wanted, rows), nil
-		}, err
+		}), err
 	})
 }
 

@@ -24,6 +24,7 @@ type scanCursor struct {
 	rows, rowsBuf   []uint32
 
 	out                 vector.Batch
+	pace                pace
 	unitsRead, rowsRead int64
 	// bound is the TopN bound, once it has ruled out a unit of an ordered scan.
 	bound *scanFilter
@@ -48,7 +49,7 @@ type scanSlot struct {
 func (s *scan) newCursor() (cursor, error) { return s.newScanCursor() }
 
 func (s *scan) newScanCursor() (*scanCursor, error) {
-	c := &scanCursor{scan: s, held: s.r.hold(), slots: make([]scanSlot, len(s.cols))}
+	c := &scanCursor{scan: s, held: s.r.hold(), pace: s.newPace(), slots: make([]scanSlot, len(s.cols))}
 	c.out.Cols = make([]*vector.Vector, len(s.output))
 	for i := range s.conds {
 		f, err := s.newFilter(&s.conds[i])
@@ -93,7 +94,7 @@ func (c *scanCursor) next() (*vector.Batch, error) {
 			return nil, err
 		}
 		s := &c.spans[0]
-		c.start, c.n = s.Start, min(s.End-s.Start, c.r.BatchRows)
+		c.start, c.n = s.Start, min(s.End-s.Start, c.rangeRows(s.Start))
 		if s.Start += c.n; s.Start == s.End {
 			c.spans = c.spans[1:]
 		}
@@ -101,8 +102,13 @@ func (c *scanCursor) next() (*vector.Batch, error) {
 			return nil, err
 		}
 		if c.count > 0 {
-			return c.outputRange()
+			b, err := c.outputRange()
+			if err == nil {
+				c.noteWidth()
+			}
+			return b, err
 		}
+		c.noteWidth()
 	}
 	return nil, c.held.resize(c.reader.Size())
 }

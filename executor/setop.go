@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"github.com/winnowdb/winnow/executor/hashtable"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/types"
@@ -10,7 +9,8 @@ import (
 
 func (r *run) setOp(n *plan.SetOp, cols []expr.ColID) (flow, error) {
 	if n.Kind != plan.UnionAll {
-		f, err := r.compareBranches(n)
+		c := comparison{r: r, node: n, kind: n.Kind, colTypes: r.meta.Types(n.Cols)}
+		f, err := c.of(r.open(n.Branches[0], n.BranchCols[0]), r.open(n.Branches[1], n.BranchCols[1]))
 		return f.arrange(n.Cols, cols), err
 	}
 	at := positions(n.Cols, cols)
@@ -25,78 +25,93 @@ func (r *run) setOp(n *plan.SetOp, cols []expr.ColID) (flow, error) {
 	return concat(flows...), nil
 }
 
-// tally keeps a count for each distinct row.
-type tally struct {
-	groups *hashtable.Groups
-	counts []int64
-	held   hold
-	// blank stands in for the columns of rows that have none, which are all alike.
-	blank vector.Vector
+// comparison is an INTERSECT or an EXCEPT. It counts the right rows, and passes the left ones by the counts.
+// Once memory is short, the rows that it has no count for are partitioned on disk, and compared afterwards.
+type comparison struct {
+	r        *run
+	node     plan.Node
+	kind     plan.SetOpKind
+	colTypes []types.Type
+	// depth is how many times the rows have been partitioned.
+	depth int
 }
 
-func (r *run) newTally(cols []expr.ColID) *tally {
-	colTypes := r.meta.Types(cols)
-	if len(cols) == 0 {
-		colTypes = []types.Type{types.Bool}
-	}
-	return &tally{groups: hashtable.NewGroups(colTypes), held: r.hold()}
-}
-
-// visit calls f with the count of each row of b, which is 0 for a new one.
-func (t *tally) visit(b *vector.Batch, f func(row int, count *int64)) error {
-	cols := b.Cols
-	if len(cols) == 0 {
-		t.blank.Fill(types.Bool, types.Value{}, b.Len)
-		cols = []*vector.Vector{&t.blank}
-	}
-	ids := t.groups.Insert(cols)
-	t.counts = append(t.counts, make([]int64, t.groups.Len()-len(t.counts))...)
-	for row, id := range ids {
-		f(row, &t.counts[id])
-	}
-	return t.held.resize(t.groups.Size() + 8*int64(cap(t.counts)))
-}
-
-// keeping returns the flow of f's rows, in order, for which keep is true given their count, which it may change.
-func (r *run) keeping(f flow, t *tally, keep func(count *int64) bool) flow {
-	return serial(r.inOrder(f, r.threads).next).each(func() (step, error) {
-		var rows []uint32
-		var out taker
-		return func(b *vector.Batch) (*vector.Batch, error) {
-			rows = rows[:0]
-			err := t.visit(b, func(row int, count *int64) {
-				if keep(count) {
-					rows = append(rows, uint32(row))
-				}
-			})
-			return out.keep(b, rows), err
-		}, nil
-	})
-}
-
-// firstTime keeps a row that has not been counted, and counts it.
-func firstTime(count *int64) bool {
-	*count++
-	return *count == 1
-}
-
-// compareBranches counts the rows of the second branch, and passes those of the first by the counts.
-func (r *run) compareBranches(n *plan.SetOp) (flow, error) {
-	t := r.newTally(n.Cols)
-	err := r.inOrder(r.open(n.Branches[1], n.BranchCols[1]), r.threads).forEach(func(b *vector.Batch) (bool, error) {
-		return true, t.visit(b, func(_ int, count *int64) { *count++ })
-	})
-	keep := func(count *int64) bool {
-		present := *count > 0
-		switch n.Kind {
-		case plan.Except:
-			return firstTime(count)
-		case plan.Intersect:
-			*count = 0
-		default:
-			*count--
+func (c comparison) of(left, right flow) (flow, error) {
+	t, leftRest, rightRest := c.r.newTally(c.colTypes), c.newPartitions(), c.newPartitions()
+	var kept, uncounted []uint32
+	var view taker
+	// count visits the rows of b that have a count, and sends the others to rest, if that is not nil.
+	count := func(b *vector.Batch, rest *partitions, visit func(row uint32, count *int64)) error {
+		uncounted = uncounted[:0]
+		var none int64
+		err := t.visit(b, func(row uint32, count *int64) {
+			switch {
+			case count != nil:
+				visit(row, count)
+			case rest != nil:
+				uncounted = append(uncounted, row)
+			default:
+				visit(row, &none)
+			}
+		})
+		if t.full = t.full || c.r.pressed(t.held.size); err != nil || len(uncounted) == 0 {
+			return err
 		}
-		return present != (n.Kind == plan.ExceptAll)
+		return rest.add(0, view.keep(b, uncounted))
 	}
-	return r.keeping(r.open(n.Branches[0], n.BranchCols[0]), t, keep).then(t.held.release), err
+	err := c.r.inOrder(right, c.r.threads).forEach(func(b *vector.Batch) (bool, error) {
+		return true, count(b, rightRest, func(_ uint32, count *int64) { *count++ })
+	})
+	if err != nil {
+		return nil, err
+	}
+	spilled, err := rightRest.finish()
+	// Only EXCEPT must remember left rows. For the others, one with no count has no partner, unless that is on disk.
+	rest := leftRest
+	if c.kind != plan.Except && !spilled {
+		t.full, rest = true, nil
+	}
+	counted := c.r.inTurn(left, func(b *vector.Batch) (*vector.Batch, error) {
+		kept = kept[:0]
+		err := count(b, rest, func(row uint32, count *int64) {
+			if c.keeps(count) {
+				kept = append(kept, row)
+			}
+		})
+		return view.keep(b, kept), err
+	})
+	return concat(counted.then(t.release), c.ofRest(leftRest, rightRest)), err
+}
+
+// keeps reports whether a left row with that count is output, and updates the count.
+func (c comparison) keeps(count *int64) bool {
+	present := *count > 0
+	switch c.kind {
+	case plan.Except:
+		*count = 1
+	case plan.Intersect:
+		*count = 0
+	default:
+		*count--
+	}
+	return present == (c.kind == plan.Intersect || c.kind == plan.IntersectAll)
+}
+
+func (c comparison) newPartitions() *partitions {
+	return c.r.newPartitions(c.node, c.colTypes, c.depth, func() (step, error) {
+		return func(b *vector.Batch) (*vector.Batch, error) { return b, nil }, nil
+	})
+}
+
+func (c comparison) ofRest(left, right *partitions) flow {
+	c.depth++
+	return lazy(func() (flow, error) {
+		_, err := left.finish()
+		return left.eachPart(func(part int) (flow, error) {
+			if left.rows[part] == 0 {
+				return emptyFlow, nil
+			}
+			return c.of(left.read(left.blocks[part]), right.read(right.blocks[part]))
+		}), err
+	}).then(right.close)
 }

@@ -18,7 +18,7 @@ func (r *run) sorted(keys []sorter.Key, n int) ([]uint32, error) {
 	if err := scratch.resize(int64(n) * sorter.BytesPerRow); err != nil {
 		return nil, err
 	}
-	return sorter.Sort(r.ctx, keys, n)
+	return sorter.Sort(r.ctx, keys, n, r.shared())
 }
 
 // sortKeys pairs the keys with b's columns at the positions.
@@ -34,25 +34,44 @@ func (r *run) sort(n *plan.Sort, cols []expr.ColID) (_ flow, err error) {
 	keyCols := sortColumns(n.Keys)
 	input := listOf(expr.SetOf(slices.Concat(cols, keyCols)...))
 	keyAt := positions(input, keyCols)
-	var t *table
+	cut := func(b *vector.Batch, order []uint32) []uint32 { return top(n, b, keyAt, order) }
+	runs := r.newSortedRuns(n, r.meta.Types(input), n.Keys, keyAt)
+	var rows flow
 	if n.Top > 0 && len(n.Keys) > 0 && r.topFits(n.Top, len(input)) {
-		t, err = r.collectTop(n, input, keyAt)
-	} else {
-		runs := r.newSortedRuns(n, r.meta.Types(input), n.Keys, keyAt)
-		if t, err = r.collectOr(r.open(n.Input, input), runs.colTypes, runs.add); t == nil && err == nil {
-			next, err := runs.merged()
-			return serial(next).arrange(input, cols).then(runs.close), err
+		var t *table
+		if t, err = r.collectTop(n, input, keyAt); err == nil {
+			rows, err = runs.sortTable(t, cut)
 		}
+	} else {
+		rows, err = runs.sort(r.open(n.Input, input), cut)
 	}
+	return rows.arrange(input, cols), err
+}
+
+// A trim returns the part that is wanted of an order of b's rows.
+type trim func(b *vector.Batch, order []uint32) []uint32
+
+// sort returns the rows in order, from memory if they fit. Only then is cut used, which may be nil.
+func (s *sortedRuns) sort(rows flow, cut trim) (flow, error) {
+	t, err := s.r.collectOr(rows, s.colTypes, s.add)
+	if err != nil {
+		return nil, err
+	} else if t != nil {
+		return s.sortTable(t, cut)
+	}
+	next, err := s.merged()
+	return serial(next).then(s.close), err
+}
+
+func (s *sortedRuns) sortTable(t *table, cut trim) (flow, error) {
+	order, err := s.r.sorted(sortKeys(s.keys, &t.Batch, s.keyAt), t.Len)
 	if err != nil {
 		return nil, err
 	}
-	order, err := r.sorted(sortKeys(n.Keys, &t.Batch, keyAt), t.Len)
-	if err != nil {
-		return nil, err
+	if cut != nil {
+		order = cut(&t.Batch, order)
 	}
-	order = top(n, &t.Batch, keyAt, order)
-	return r.emitInOrder(columnsAt(&t.Batch, positions(input, cols)), order).then(t.release), nil
+	return s.r.emitInOrder(t.Cols, order).then(t.release), nil
 }
 
 // topFits guesses whether every worker can hold its candidates for a TopN, which cannot spill.

@@ -35,9 +35,9 @@ func (s *sortedRuns) add(worker int, pieces []piece) error {
 		return err
 	}
 	// The merge holds a block of every run, so blocks are kept small.
-	rows := min(max(int(blockBytes*int64(t.Len)/t.size), 1), s.r.BatchRows)
+	rows := s.r.rowsWithin(&t.Batch, blockBytes)
 	var out taker
-	run, err := s.writeRun(func() (*vector.Batch, error) {
+	run, err := s.writeAll(func() (*vector.Batch, error) {
 		part := order[:min(rows, len(order))]
 		order = order[len(part):]
 		return out.take(t.Cols, part), s.r.check()
@@ -46,34 +46,28 @@ func (s *sortedRuns) add(worker int, pieces []piece) error {
 	return err
 }
 
-func (s *sortedRuns) writeRun(next func() (*vector.Batch, error)) (run []spill.Block, _ error) {
-	var buf spill.Buffer
-	for {
-		b, err := next()
-		if b == nil || err != nil {
-			return run, err
+// bytesPerRun returns about what a merge holds for each run: a block as read and as decoded, and twice its rows being sorted.
+func bytesPerRun(runs [][]spill.Block) int64 {
+	largest := blockBytes
+	for _, run := range runs {
+		for _, block := range run {
+			largest = max(largest, block.Size)
 		}
-		block, err := s.write(b, &buf)
-		if err != nil {
-			return nil, err
-		}
-		run = append(run, block)
 	}
+	return 4 * int64(largest)
 }
-
-// mergeBytesPerRun is about what a merge holds for each run: a block as read and as decoded, and twice its rows being sorted.
-const mergeBytesPerRun = 4 * blockBytes
 
 // merged returns the source of all the rows in order.
 func (s *sortedRuns) merged() (func() (*vector.Batch, error), error) {
-	const leastFanIn = 8
+	const leastFanIn = 4
 	runs := slices.Concat(s.runs...)
-	fanIn := leastFanIn
-	for fanIn < len(runs) && !s.r.pressed(int64(fanIn+1)*mergeBytesPerRun) {
+	fanIn, each := leastFanIn, bytesPerRun(runs)
+	for fanIn < len(runs) && !s.r.pressed(int64(fanIn+1)*each) {
 		fanIn++
 	}
 	for len(runs) > fanIn {
-		run, err := s.writeRun(s.newMerge(runs[:fanIn]).next)
+		m := s.newMerge(runs[:fanIn])
+		run, err := s.writeAll(func() (*vector.Batch, error) { return m.nextOf(blockBytes) })
 		if err != nil {
 			return nil, err
 		}
@@ -91,6 +85,8 @@ type merge struct {
 	order []uint32
 	out   taker
 	held  hold
+	// each is what is reserved for each head.
+	each int64
 }
 
 // runHead is the block of a run that is in memory, of which the rows from at remain.
@@ -102,27 +98,30 @@ type runHead struct {
 }
 
 func (s *sortedRuns) newMerge(runs [][]spill.Block) *merge {
-	m := &merge{sortedRuns: s, rows: newBatch(s.colTypes), held: s.r.hold()}
+	m := &merge{sortedRuns: s, rows: newBatch(s.colTypes), held: s.r.hold(), each: bytesPerRun(runs) / 2}
 	for _, run := range runs {
 		m.heads = append(m.heads, &runHead{blocks: run, rows: new(vector.Batch)})
 	}
 	return m
 }
 
-func (m *merge) next() (*vector.Batch, error) {
+func (m *merge) next() (*vector.Batch, error) { return m.nextOf(batchBytes) }
+
+// nextOf returns the next rows, which take about that many bytes at most.
+func (m *merge) nextOf(bytes int64) (*vector.Batch, error) {
 	if len(m.order) == 0 {
 		if err := m.advance(); err != nil {
 			return nil, err
 		}
 	}
-	part := m.order[:min(m.r.BatchRows, len(m.order))]
+	part := m.order[:min(m.r.rowsWithin(m.rows, bytes), len(m.order))]
 	m.order = m.order[len(part):]
 	return m.out.take(m.rows.Cols, part), m.r.check()
 }
 
 func (m *merge) advance() (err error) {
 	m.heads = slices.DeleteFunc(m.heads, func(h *runHead) bool { return h.at == h.rows.Len && len(h.blocks) == 0 })
-	if err := m.held.resize(int64(len(m.heads)) * mergeBytesPerRun / 2); err != nil || len(m.heads) == 0 {
+	if err := m.held.resize(int64(len(m.heads)) * m.each); err != nil || len(m.heads) == 0 {
 		return err
 	}
 	var fence *vector.Batch

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/winnowdb/winnow/executor/hashtable"
@@ -48,6 +49,46 @@ func (f *spillFile) write(b *vector.Batch, buf *spill.Buffer) (spill.Block, erro
 	block, err := f.file.Write(b, buf)
 	f.r.profiler.record(f.node, func(a *plan.Actual) { a.Spilled += int64(block.Size) })
 	return block, err
+}
+
+// writeAll writes the batches that next yields.
+func (f *spillFile) writeAll(next func() (*vector.Batch, error)) (blocks []spill.Block, _ error) {
+	var buf spill.Buffer
+	for {
+		b, err := next()
+		if b == nil || err != nil {
+			return blocks, err
+		}
+		block, err := f.write(b, &buf)
+		if err != nil {
+			return nil, err
+		}
+		blocks = append(blocks, block)
+	}
+}
+
+// collect returns all the rows in order: as a table if they fit in memory, and otherwise as blocks of f.
+func (f *spillFile) collect(rows flow) (*table, []spill.Block, error) {
+	type placed struct {
+		position int
+		block    spill.Block
+	}
+	written := make([][]placed, f.r.threads)
+	t, err := f.r.collectOr(rows, f.colTypes, func(worker int, pieces []piece) error {
+		var buf spill.Buffer
+		return f.r.eachPiece(pieces, func(p piece) error {
+			block, err := f.write(p.Batch, &buf)
+			written[worker] = append(written[worker], placed{p.position, block})
+			return err
+		})
+	})
+	all := slices.Concat(written...)
+	slices.SortStableFunc(all, func(a, b placed) int { return a.position - b.position })
+	blocks := make([]spill.Block, len(all))
+	for i, p := range all {
+		blocks[i] = p.block
+	}
+	return t, blocks, err
 }
 
 // close frees the file's space before the run ends.
@@ -149,17 +190,22 @@ func (p *partitions) buffer(w *partitioner, part int, b *vector.Batch, rows []ui
 	if w.pending[part] == nil {
 		w.pending[part] = newBatch(p.colTypes)
 	}
-	pending, size := w.pending[part], 0
-	for _, v := range pending.Cols {
-		size += 8*v.Len + len(v.Data)
-	}
-	if pending.Len+len(rows) > p.r.BatchRows || size > blockBytes {
+	pending := w.pending[part]
+	if pending.Len+len(rows) > p.r.BatchRows {
 		if err := p.flush(w, part); err != nil {
 			return err
 		}
 	}
 	appendRows(pending, b.Cols, rows, len(rows))
-	return nil
+	size := filledSize(pending)
+	if size <= blockBytes {
+		return nil
+	}
+	err := p.flush(w, part)
+	if size > 2*blockBytes {
+		w.pending[part] = nil // Wide values would otherwise leave every partition with a large buffer.
+	}
+	return err
 }
 
 func (p *partitions) flush(w *partitioner, part int) error {

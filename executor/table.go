@@ -35,6 +35,14 @@ func batchSize(b *vector.Batch) int64 {
 	return size
 }
 
+// filledSize returns the bytes that the values take of a flat batch that borrows nothing.
+func filledSize(b *vector.Batch) (size int64) {
+	for _, v := range b.Cols {
+		size += int64(8*v.Len + len(v.Data))
+	}
+	return size
+}
+
 // newBatch returns a batch of no rows, to be appended to.
 func newBatch(colTypes []types.Type) *vector.Batch {
 	b := &vector.Batch{Cols: make([]*vector.Vector, len(colTypes))}
@@ -165,19 +173,24 @@ const rowsPerTask = 1 << 15
 // ranges returns a stage over n numbered rows, with taskRows in each task. Each worker
 // makes its own reader, which returns the batch for a range, or nil if that has no rows.
 func (r *run) ranges(n, taskRows int, newReader func() func(lo, hi int) (*vector.Batch, error)) flow {
+	return r.rangesOf(r.BatchRows, n, taskRows, newReader)
+}
+
+// rangesOf is ranges with at most that many rows in each.
+func (r *run) rangesOf(most, n, taskRows int, newReader func() func(lo, hi int) (*vector.Batch, error)) flow {
 	if n == 0 {
 		return emptyFlow
 	}
 	return single(&stage{tasks: (n + taskRows - 1) / taskRows, newCursor: func() (cursor, error) {
-		return &rangeCursor{r: r, rows: n, taskRows: taskRows, read: newReader()}, nil
+		return &rangeCursor{r: r, rows: n, most: most, taskRows: taskRows, read: newReader()}, nil
 	}})
 }
 
 type rangeCursor struct {
-	r              *run
-	rows, taskRows int
-	at, end        int
-	read           func(lo, hi int) (*vector.Batch, error)
+	r                    *run
+	rows, most, taskRows int
+	at, end              int
+	read                 func(lo, hi int) (*vector.Batch, error)
 }
 
 func (c *rangeCursor) seek(task int) error {
@@ -191,7 +204,7 @@ func (c *rangeCursor) next() (*vector.Batch, error) {
 			return nil, err
 		}
 		lo := c.at
-		c.at = min(lo+c.r.BatchRows, c.end)
+		c.at = min(lo+c.most, c.end)
 		if b, err := c.read(lo, c.at); b != nil || err != nil {
 			return b, err
 		}
@@ -200,6 +213,11 @@ func (c *rangeCursor) next() (*vector.Batch, error) {
 }
 
 func (c *rangeCursor) close() {}
+
+// rowsWithin returns how many rows of b, which borrows nothing, take about that many bytes: at least one, and at most a batch.
+func (r *run) rowsWithin(b *vector.Batch, bytes int64) int {
+	return min(max(int(bytes*int64(b.Len)/max(filledSize(b), 1)), 1), r.BatchRows)
+}
 
 // emit returns the flow of n rows held in cols.
 func (r *run) emit(cols []*vector.Vector, n, taskRows int) flow {

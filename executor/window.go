@@ -3,6 +3,7 @@ package executor
 import (
 	"slices"
 
+	"github.com/winnowdb/winnow/executor/spill"
 	"github.com/winnowdb/winnow/executor/window"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
@@ -55,97 +56,111 @@ func (r *run) window(n *plan.Window, cols []expr.ColID) (flow, error) {
 		w.callAt, have = append(w.callAt, inputs.add(r.callInputs(call)...)), append(have, call.Col)
 	}
 	keys, keyAt := append(make([]plan.SortKey, len(n.Partition)), n.Order...), slices.Concat(w.partitionAt, w.orderAt)
-	runs := r.newSortedRuns(n, typesOf(inputs.exprs), keys, keyAt)
-	spill := overflow(runs.add)
-	if len(keys) == 0 {
-		spill = nil // The one partition must fit anyway, and a merge on no keys would lose the input's order.
+	rows, err := w.over(r.evaluate(n.Input, inputs.exprs), r.newSortedRuns(n, typesOf(inputs.exprs), keys, keyAt))
+	return rows.arrange(have, cols), err
+}
+
+// over returns the passed columns and the calls' results.
+func (w *windowing) over(input flow, runs *sortedRuns) (_ flow, err error) {
+	var t *table
+	var next func() (*vector.Batch, error)
+	if len(runs.keys) == 0 { // A merge on no keys would lose the input's order.
+		var blocks []spill.Block
+		t, blocks, err = runs.collect(input)
+		next = w.r.inOrder(runs.read(blocks), 1).next
+	} else if t, err = w.r.collectOr(input, runs.colTypes, runs.add); t == nil && err == nil {
+		next, err = runs.merged()
 	}
-	t, err := r.collectOr(r.evaluate(n.Input, inputs.exprs), runs.colTypes, spill)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
+	case t == nil:
+		return w.byChunk(next, runs.colTypes).then(runs.close), nil
 	}
-	if t == nil {
-		next, err := runs.merged()
-		return w.byChunk(next, runs.colTypes).arrange(have, cols).then(runs.close), err
-	}
-	order, err := r.sorted(sortKeys(keys, &t.Batch, keyAt), t.Len)
+	order, err := w.r.sorted(sortKeys(runs.keys, &t.Batch, runs.keyAt), t.Len)
 	if err != nil || t.Len == 0 {
 		return emptyFlow, err
 	}
-	for i, v := range t.Cols {
-		if err := r.check(); err != nil {
-			return nil, err
-		}
-		t.Cols[i] = new(vector.Vector)
-		t.Cols[i].Take(v, order)
-	}
-	f, err := w.compute(t)
-	return f.arrange(have, cols), err
-}
-
-// byChunk computes the window over sorted rows a few whole partitions at a time. Each partition must fit in memory.
-func (w *windowing) byChunk(next func() (*vector.Batch, error), colTypes []types.Type) flow {
-	var boundaries runFinder
-	var view taker
-	var rest *vector.Batch
-	return chain(func() (flow, error) {
-		t := &table{Batch: *newBatch(colTypes), hold: w.r.hold()}
-		if rest != nil {
-			appendRows(&t.Batch, rest.Cols, nil, rest.Len)
-		}
-		for rest = nil; rest == nil; {
-			b, err := next()
-			if err != nil {
-				return nil, err
-			} else if b == nil {
-				break
-			}
-			end := b.Len
-			if len(w.partitionAt) > 0 {
-				starts := boundaries.starts(columnsAt(b, w.partitionAt))
-				if len(starts) > 0 && t.Len >= rowsPerTask/vector.BatchRows*w.r.BatchRows {
-					end = int(starts[0])
-					rest = cloneBatch(view.slice(b.Cols, end, b.Len))
-				}
-			}
-			appendRows(&t.Batch, view.slice(b.Cols, 0, end).Cols, nil, end)
-			if err := t.resize(batchSize(&t.Batch)); err != nil {
-				return nil, err
-			}
-		}
-		if t.Len == 0 {
-			return nil, nil
-		}
-		return w.compute(t)
-	})
-}
-
-// compute returns the passed columns and the calls' results for the sorted rows of whole partitions.
-func (w *windowing) compute(t *table) (flow, error) {
-	r, calls := w.r, w.node.Calls
-	if err := t.resize(t.size + int64(t.Len)*int64(8+window.BytesPerRow*len(calls))); err != nil {
+	if err := t.resize(t.size + 4*int64(t.Len)); err != nil {
 		return nil, err
 	}
-	rows, err := window.NewRows(r.Env, t.Len, columnsAt(&t.Batch, w.partitionAt), columnsAt(&t.Batch, w.orderAt), w.node.Order)
+	rows, err := w.inMemory(t, order)
+	return rows.then(t.release), err
+}
+
+// inMemory leaves the rows where they are, and gathers each page when it is wanted.
+func (w *windowing) inMemory(t *table, order []uint32) (flow, error) {
+	var starts []int
+	for at, rows := 0, w.r.rowsWithin(&t.Batch, batchBytes); at < t.Len; at += rows {
+		starts = append(starts, at)
+	}
+	starts = append(starts, t.Len)
+	columns := make([]window.Column, len(t.Cols))
+	for i, v := range t.Cols {
+		columns[i] = window.Column{Type: v.Type, Nullable: v.Nulls != nil, Load: func(page int, into *vector.Vector) error {
+			into.Take(v, order[starts[page]:starts[page+1]])
+			return nil
+		}}
+	}
+	return w.compute(starts, columns)
+}
+
+// windowRowsPerTask is less than rowsPerTask, since a row of a window is more work than most.
+const windowRowsPerTask = rowsPerTask / 4
+
+// compute returns the passed columns and the calls' results for the sorted pages of whole partitions.
+func (w *windowing) compute(starts []int, columns []window.Column) (flow, error) {
+	r, pages := w.r, len(starts)-1
+	taskPages := max(pages*windowRowsPerTask/starts[pages], 1)
+	account := r.account.Part()
+	r.onClose(account.Close)
+	rows, err := window.NewRows(window.Input{
+		Env: r.Env, Account: account, Starts: starts,
+		Partition: elementsAt(columns, w.partitionAt), Order: elementsAt(columns, w.orderAt), Keys: w.node.Order,
+		EachPages: func(work func(first, end int) error) error {
+			return r.parallel((pages+taskPages-1)/taskPages, func(_, task int) error {
+				return work(task*taskPages, min((task+1)*taskPages, pages))
+			})
+		},
+	})
 	if err != nil {
 		return nil, err
 	}
-	results, grown := make([]*vector.Vector, len(calls)), make([]hold, len(calls))
-	err = r.parallel(len(calls), func(_, i int) (err error) {
-		grown[i] = r.hold()
-		results[i], err = r.windowCall(rows, calls[i], columnsAt(&t.Batch, w.callAt[i]), &grown[i])
-		return err
-	})
-	for _, h := range grown {
-		t.size += h.size
+	var makers []func() (window.Calculator, error)
+	for _, c := range elementsAt(columns, w.passed) {
+		makers = append(makers, c.Pass)
 	}
-	return r.emit(append(columnsAt(&t.Batch, w.passed), results...), t.Len, t.Len).then(t.release), err
+	for i, call := range w.node.Calls {
+		maker, err := r.prepareCall(rows, call, elementsAt(columns, w.callAt[i]))
+		if err != nil {
+			return nil, err
+		}
+		makers = append(makers, maker)
+	}
+	return r.rangesOf(1, pages, taskPages, func() func(page, _ int) (*vector.Batch, error) {
+		calculators, out := make([]window.Calculator, len(makers)), &vector.Batch{Cols: make([]*vector.Vector, len(makers))}
+		return func(page, _ int) (_ *vector.Batch, err error) {
+			out.Len = starts[page+1] - starts[page]
+			for i := 0; i < len(makers) && err == nil; i++ {
+				if calculators[i] == nil {
+					calculators[i], err = makers[i]()
+				}
+				if err == nil {
+					out.Cols[i], err = calculators[i](page)
+				}
+			}
+			if err != nil {
+				return nil, err
+			}
+			return out, nil
+		}
+	}).then(account.Close), nil
 }
 
-func (r *run) windowCall(rows *window.Rows, call plan.WindowCall, inputs []*vector.Vector, grown *hold) (_ *vector.Vector, err error) {
-	c := window.Call{Func: call.Func, Result: r.meta.Column(call.Col).Type, Args: inputs[:len(call.Args)], Frame: call.Frame, Grow: grown.resize}
+func (r *run) prepareCall(rows *window.Rows, call plan.WindowCall, inputs []window.Column) (func() (window.Calculator, error), error) {
+	c := window.Call{Func: call.Func, Result: r.meta.Column(call.Col).Type, Args: inputs[:len(call.Args)], Frame: call.Frame}
 	if call.Filter != nil {
-		c.Filter = inputs[len(call.Args)]
+		c.Filter = &inputs[len(call.Args)]
 	}
 	for _, bound := range []*plan.FrameBound{&c.Frame.Start, &c.Frame.End} {
 		if bound.Offset != nil {
@@ -156,5 +171,5 @@ func (r *run) windowCall(rows *window.Rows, call plan.WindowCall, inputs []*vect
 			bound.Offset = expr.Const(bound.Offset.Type, value)
 		}
 	}
-	return rows.Compute(c)
+	return rows.Prepare(c)
 }

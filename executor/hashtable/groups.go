@@ -5,6 +5,7 @@ package hashtable
 
 import (
 	"math/bits"
+	"sync/atomic"
 
 	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/sql/types"
@@ -176,7 +177,7 @@ func (g *Groups) touch(f *Finder, hashes []uint64) {
 	}
 	var sum uint64
 	for _, h := range hashes {
-		sum += g.slots[h>>(g.shift&63)]
+		sum += atomic.LoadUint64(&g.slots[h>>(g.shift&63)]) // Others may be claiming slots.
 	}
 	f.touched = sum
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/winnowdb/winnow/sql/types"
@@ -133,18 +134,54 @@ func TestGroupsTellApartKeysWithOneTag(t *testing.T) {
 	}
 }
 
+var twoWorkers = Builder{Reserve: func(int64) error { return nil }, Workers: 2, Parallel: func(tasks int, work func(worker, task int) error) error {
+	var running sync.WaitGroup
+	for worker := range 2 {
+		running.Go(func() {
+			for task := worker; task < tasks; task += 2 {
+				_ = work(worker, task)
+			}
+		})
+	}
+	running.Wait()
+	return nil
+}}
+
+func TestIndexTellsApartKeysWithOneTag(t *testing.T) {
+	const distinct = 300_000
+	r, keys := rand.New(rand.NewPCG(7, 8)), vector.New(types.Int8, 2*distinct)
+	for i := range distinct {
+		keys.Words[i] = r.Int64()
+		keys.Words[distinct+i] = keys.Words[i]
+	}
+	x, err := NewIndex([]*vector.Vector{keys}, []bool{false}, nil, twoWorkers)
+	if err != nil {
+		t.Fatal(err)
+	}
+	rows, ids := x.Probe([]*vector.Vector{keys}, keys.Len, new(Prober))
+	if len(rows) != keys.Len {
+		t.Fatalf("%d of %d rows match", len(rows), keys.Len)
+	}
+	for row, id := range ids {
+		first := uint32(row % distinct)
+		if got := x.Rows[x.Starts[id]:x.Starts[id+1]]; !slices.Equal(got, []uint32{first, first + distinct}) {
+			t.Fatalf("row %d matches %v", row, got)
+		}
+	}
+}
+
 func TestIndexAgreesWithMap(t *testing.T) {
 	for name, cols := range shapes {
 		r := rand.New(rand.NewPCG(5, 6))
 		for round := range 16 {
-			build, nullSafe := batch(r, cols, []int{0, 1, 40, 3000}[round%4], round&4 != 0, true), round&8 != 0
+			build, nullSafe := batch(r, cols, []int{0, 1, 3000, taskRows + 3000}[round%4], round&4 != 0, true), round&8 != 0
 			want := map[string][]uint32{}
 			for row := range build[0].Len {
 				if key, null := keyOf(build, row); nullSafe || !null {
 					want[key] = append(want[key], uint32(row))
 				}
 			}
-			x, err := NewIndex(build, slices.Repeat([]bool{nullSafe}, len(cols)), nil, func(int64) error { return nil })
+			x, err := NewIndex(build, slices.Repeat([]bool{nullSafe}, len(cols)), nil, twoWorkers)
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -1,9 +1,13 @@
 package hashtable
 
 import (
+	"cmp"
 	"math/bits"
+	"slices"
+	"sync/atomic"
 
 	"github.com/winnowdb/winnow/filters"
+	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
 )
@@ -20,7 +24,8 @@ type Index struct {
 	// ranks holds, for each word of the bitmap, the number of bits set in those before it.
 	ranks  []uint32
 	groups *Groups
-	keys   int
+	// keys is more than the greatest number of a key.
+	keys int
 
 	// Rows lists the build rows key by key: those of key k are Rows[Starts[k]:Starts[k+1]].
 	// If no key has two rows, Starts is nil and the row is Rows[k].
@@ -32,47 +37,86 @@ type keyRange struct {
 	size uint64
 }
 
-// NewIndex indexes rows by one or more flat key columns. A row with a NULL in a column that is not
-// null-safe matches nothing. bitmap, if not nil, is the set of the only column. grow is told the
-// size now and then, and its error stops the work.
-func NewIndex(keys []*vector.Vector, nullSafe []bool, bitmap *filters.Bitmap, grow func(size int64) error) (*Index, error) {
-	x := &Index{nullSafe: nullSafe}
-	n := keys[0].Len
-	if err := grow(int64(n) * 8); err != nil {
+// Builder is what NewIndex may use.
+type Builder struct {
+	// Reserve is told the size before it is taken, and its error stops the work.
+	Reserve func(size int64) error
+	// Parallel does numbered tasks on up to Workers goroutines, numbered from 0, and returns the first error.
+	Parallel func(tasks int, work func(worker, task int) error) error
+	Workers  int
+}
+
+// taskRows is how many rows are worth a worker's while.
+const taskRows = 8 * vector.BatchRows
+
+// eachBatch visits the rows of cols a batch at a time, on all the workers.
+func (b Builder) eachBatch(cols []*vector.Vector, visit func(cols []*vector.Vector, first int, p *Prober)) error {
+	n, probers := cols[0].Len, make([]*Prober, b.Workers)
+	return b.Parallel((n+taskRows-1)/taskRows, func(worker, task int) error {
+		if probers[worker] == nil {
+			probers[worker] = new(Prober)
+		}
+		views := make([]*vector.Vector, len(cols))
+		for i := range views {
+			views[i] = new(vector.Vector)
+		}
+		for lo := task * taskRows; lo < min((task+1)*taskRows, n); lo += vector.BatchRows {
+			for i, v := range cols {
+				views[i].Slice(v, lo, min(lo+vector.BatchRows, n))
+			}
+			visit(views, lo, probers[worker])
+		}
+		return nil
+	})
+}
+
+// NewIndex indexes rows by one or more flat key columns, which it may go on reading. A row with a NULL
+// in a column that is not null-safe matches nothing. bitmap, if not nil, is the set of the only column.
+func NewIndex(keys []*vector.Vector, nullSafe []bool, bitmap *filters.Bitmap, b Builder) (_ *Index, err error) {
+	x, n := &Index{nullSafe: nullSafe}, keys[0].Len
+	if keys, err = x.chooseForm(keys, bitmap, b); err != nil {
 		return nil, err
 	}
-	var p Prober
-	keys = x.chooseForm(keys, bitmap, &p)
-	ids := make([]uint32, n)
-	parts, views := make([]vector.Vector, len(keys)), make([]*vector.Vector, len(keys))
-	for lo := 0; lo < n; lo += vector.BatchRows {
-		hi := min(lo+vector.BatchRows, n)
-		for i, v := range keys {
-			parts[i].Slice(v, lo, hi)
-			views[i] = &parts[i]
+	ids := memory.Make[uint32](n, n)
+	// repeats says that some row has no key or, if hashed, has another row's.
+	var repeats atomic.Bool
+	err = b.eachBatch(keys, func(keys []*vector.Vector, first int, p *Prober) {
+		if x.number(ids[first:first+keys[0].Len], keys, first, &p.finder) {
+			repeats.Store(true)
 		}
-		x.number(ids[lo:hi], views)
-		if err := grow(x.Size() + int64(n)*8); err != nil {
-			return nil, err
-		}
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case repeats.Load() || x.keys < n:
+		x.listRows(ids)
+	case x.groups != nil:
+		x.Rows = ids
+	default:
+		x.Rows = memory.Make[uint32](n, n)
+		err = b.eachBatch(keys, func(keys []*vector.Vector, first int, _ *Prober) {
+			for i, id := range ids[first : first+keys[0].Len] {
+				x.Rows[id] = uint32(first + i)
+			}
+		})
 	}
-	if x.groups != nil {
-		x.keys = x.groups.Len()
-	}
-	x.listRows(ids)
-	return x, grow(x.Size())
+	return x, cmp.Or(err, b.Reserve(x.Size()))
 }
 
 // chooseForm sets up the bitmap or the groups, and returns the keys as they are to be numbered.
-func (x *Index) chooseForm(keys []*vector.Vector, bitmap *filters.Bitmap, p *Prober) []*vector.Vector {
-	integers := true
+func (x *Index) chooseForm(keys []*vector.Vector, bitmap *filters.Bitmap, b Builder) ([]*vector.Vector, error) {
+	n, integers := keys[0].Len, true
 	for i, v := range keys {
 		integers = integers && v.Type.Layout() == types.LayoutInt && (!x.nullSafe[i] || v.Nulls == nil)
 	}
 	if integers {
 		x.nullSafe = make([]bool, len(keys)) // No build key is NULL, so no NULL can match.
 		if len(keys) > 1 && x.measure(keys) {
-			keys = []*vector.Vector{x.pack(keys, p)}
+			packed, err := x.packAll(keys, b)
+			if err != nil {
+				return nil, err
+			}
+			keys = []*vector.Vector{packed}
 		}
 	}
 	if integers && len(keys) == 1 {
@@ -87,15 +131,29 @@ func (x *Index) chooseForm(keys []*vector.Vector, bitmap *filters.Bitmap, p *Pro
 			x.ranks[i] = uint32(x.keys)
 			x.keys += bits.OnesCount64(w)
 		}
-		return keys
+		return keys, b.Reserve(x.Size() + 8*int64(n))
 	}
-	keyTypes := make([]types.Type, len(keys))
-	for i, v := range keys {
-		keyTypes[i] = v.Type
+	if err := b.Reserve(8 * int64(sharedSlots(n)+n)); err != nil {
+		return nil, err
 	}
-	x.groups = NewGroups(keyTypes)
-	x.groups.direct = nil
-	return keys
+	x.groups, x.keys = newShared(keys), n
+	return keys, nil
+}
+
+func (x *Index) packAll(keys []*vector.Vector, b Builder) (*vector.Vector, error) {
+	if err := b.Reserve(8 * int64(keys[0].Len)); err != nil {
+		return nil, err
+	}
+	all := vector.New(types.Int8, keys[0].Len)
+	if slices.ContainsFunc(keys, func(v *vector.Vector) bool { return v.Nulls != nil }) {
+		all.MakeNulls()
+	}
+	return all, b.eachBatch(keys, func(keys []*vector.Vector, first int, p *Prober) {
+		packed := x.pack(keys, p)
+		if copy(all.Words[first:], packed.Words); packed.Nulls != nil {
+			copy(all.Nulls[first:], packed.Nulls)
+		}
+	})
 }
 
 // measure sets ranges if the columns' values together fit one word.
@@ -135,9 +193,13 @@ func (x *Index) pack(keys []*vector.Vector, p *Prober) *vector.Vector {
 	return &p.packed
 }
 
-func (x *Index) number(ids []uint32, keys []*vector.Vector) {
+// number sets the ids of the rows from first, and reports whether any is Absent or is found to be another row's too.
+func (x *Index) number(ids []uint32, keys []*vector.Vector, first int, f *Finder) (repeats bool) {
 	if x.groups != nil {
-		copy(ids, x.groups.Insert(keys))
+		copy(ids, x.groups.claim(keys, first, f))
+		for i, id := range ids {
+			repeats = repeats || int(id) != first+i
+		}
 	} else {
 		for i, w := range keys[0].Words {
 			ids[i] = x.rank(min(uint64(w-x.bitmap.Min), x.bitmap.Span))
@@ -146,10 +208,11 @@ func (x *Index) number(ids []uint32, keys []*vector.Vector) {
 	for c, v := range keys {
 		for i, null := range v.Nulls {
 			if null && !x.nullSafe[c] {
-				ids[i] = Absent
+				ids[i], repeats = Absent, true
 			}
 		}
 	}
+	return repeats
 }
 
 func (x *Index) rank(offset uint64) uint32 {
@@ -158,13 +221,6 @@ func (x *Index) rank(offset uint64) uint32 {
 
 // listRows sorts the rows by key number, keeping their order within a key.
 func (x *Index) listRows(ids []uint32) {
-	if x.keys == len(ids) && !hasAbsent(ids) {
-		x.Rows = make([]uint32, len(ids))
-		for row, id := range ids {
-			x.Rows[id] = uint32(row)
-		}
-		return
-	}
 	starts := make([]uint32, x.keys+2)
 	for _, id := range ids {
 		if id != Absent {
@@ -184,14 +240,6 @@ func (x *Index) listRows(ids []uint32) {
 	x.Starts = starts[:x.keys+1]
 }
 
-func hasAbsent(ids []uint32) bool {
-	var signs uint32
-	for _, id := range ids {
-		signs |= id
-	}
-	return signs>>31 != 0
-}
-
 // CrossIndex returns the index of a join without keys, in which all n rows match every row.
 func CrossIndex(n int) *Index {
 	return &Index{Rows: vector.Sequence(nil, 0, n), Starts: []uint32{0, uint32(n)}}
@@ -201,7 +249,10 @@ func CrossIndex(n int) *Index {
 func (x *Index) Size() int64 {
 	size := 4 * int64(3*len(x.ranks)+len(x.Rows)+len(x.Starts))
 	if x.groups != nil {
-		size += x.groups.Size()
+		size += 8 * int64(len(x.groups.slots))
+		if x.ranges != nil {
+			size += x.groups.keys[0].Size()
+		}
 	}
 	return size
 }

@@ -4,14 +4,12 @@
 package sorter
 
 import (
-	"cmp"
 	"context"
 	"encoding/binary"
 	"math/bits"
-	"slices"
+	"sync"
 
 	"github.com/winnowdb/winnow/sql/memory"
-	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
 )
 
@@ -29,159 +27,213 @@ type entry struct {
 	row  uint32
 }
 
+// part is entries that tie on all before some level, and as much room to move them through.
+type part struct{ entries, spare []entry }
+
+func (p part) slice(lo, hi int) part { return part{p.entries[lo:hi], p.spare[lo:hi]} }
+
+// level names one word of the rows: of which key, and from which of its bytes if it is a string.
+type level struct{ key, offset int }
+
 type sorter struct {
-	ctx   context.Context
-	keys  []Key
-	ready []bool
-	spare []entry
+	ctx  context.Context
+	keys []Key
+	// columns holds each key in its sortable form, which is made when it is first needed.
+	columns []func() *vector.Vector
+	// team is nil for a worker that is on its own.
+	team *team
 }
 
-// Sort returns the numbers of the n rows in order. Rows that tie keep theirs.
-func Sort(ctx context.Context, keys []Key, n int) ([]uint32, error) {
-	entries := memory.Make[entry](n, n)
-	for i := range entries {
-		entries[i].row = uint32(i)
+// Sort returns the numbers of the n rows in order. Rows that tie keep theirs. parallel may be nil.
+func Sort(ctx context.Context, keys []Key, n int, parallel Parallel) ([]uint32, error) {
+	all := part{memory.Make[entry](n, n), memory.Make[entry](n, n)}
+	for i := range all.entries {
+		all.entries[i].row = uint32(i)
 	}
-	s := sorter{ctx: ctx, keys: slices.Clone(keys), ready: make([]bool, len(keys)), spare: memory.Make[entry](n, n)}
-	s.byKey(entries, 0)
+	s := sorter{ctx: ctx, keys: keys}
+	for _, key := range keys {
+		s.columns = append(s.columns, sync.OnceValue(func() *vector.Vector { return sortable(ctx, key.Column) }))
+	}
+	if parallel != nil && n >= leastShared {
+		s.team = &team{parallel: parallel, large: max(n/jobsPerSort, leastShared)}
+	}
+	if s.byKey(all, level{}); s.team != nil {
+		if err := s.finishJobs(); err != nil {
+			return nil, err
+		}
+	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
 	order := vector.Room(nil, n)
-	for i, e := range entries {
+	for i, e := range all.entries {
 		order[i] = e.row
 	}
 	return order, nil
 }
 
-// column returns key k's column as words or bytes that sort as its values do.
-func (s *sorter) column(k int) *vector.Vector {
-	v := s.keys[k].Column
-	if s.ready[k] {
-		return v
-	}
-	ordered := new(vector.Vector)
-	switch {
-	case v.Type.Layout() == types.LayoutFloat:
-		v.OrderedWords(ordered)
-	case v.Spanned() && !v.Type.Bytewise():
-		ordered.Reset(types.Bytea, v.Len)
-		for i := 0; i < v.Len && !s.stopped(i); i++ {
-			if !v.IsNull(i) {
-				ordered.SetTail(i, types.AppendBytesKey(ordered.Tail(), v.Type, v.Bytes(i)))
-			}
-		}
-	default:
-		ordered.Slice(v, 0, v.Len)
-	}
-	ordered.Nulls = v.Nulls
-	s.keys[k].Column, s.ready[k] = ordered, true
-	return ordered
-}
-
-// stopped checks for cancellation at every so many values of i.
-func (s *sorter) stopped(i int) bool { return i&0xffff == 0xffff && s.ctx.Err() != nil }
-
-// byKey sorts entries, which tie on the keys before k.
-func (s *sorter) byKey(entries []entry, k int) {
-	if len(entries) < 2 || k == len(s.keys) || s.ctx.Err() != nil {
+// byKey sorts from the start of a key.
+func (s *sorter) byKey(p part, l level) {
+	if len(p.entries) < 2 || l.key == len(s.keys) || s.putOff((*sorter).byKey, p, l) {
 		return
 	}
-	key, v := s.keys[k], s.column(k)
-	if v.Nulls != nil {
-		var nulls []entry
-		entries, nulls = s.splitNulls(entries, v.Nulls, key.NullsFirst)
-		s.byKey(nulls, k+1)
+	if isNull := s.keys[l.key].Column.Nulls; isNull != nil {
+		var nulls part
+		p, nulls = p.splitNulls(isNull, s.keys[l.key].NullsFirst)
+		s.byKey(nulls, level{key: l.key + 1})
 	}
-	var flip uint64
-	if key.Desc {
-		flip = ^flip
-	}
-	if v.Spanned() {
-		s.byBytes(entries, k, 0, flip)
-		return
-	}
-	for i := range entries {
-		entries[i].word = uint64(v.Words[entries[i].row]) ^ 1<<63 ^ flip
-	}
-	s.byWord(entries)
-	if k+1 < len(s.keys) {
-		eachTie(entries, func(tie []entry) { s.byKey(tie, k+1) })
-	}
+	s.byLevel(p, l)
 }
 
-func (s *sorter) splitNulls(entries []entry, isNull []bool, nullsFirst bool) (values, nulls []entry) {
-	front, back := 0, s.spare[:0]
-	for _, e := range entries {
+func (p part) splitNulls(isNull []bool, nullsFirst bool) (values, nulls part) {
+	front, back := 0, p.spare[:0]
+	for _, e := range p.entries {
 		if isNull[e.row] == nullsFirst {
-			entries[front] = e
+			p.entries[front] = e
 			front++
 		} else {
 			back = append(back, e)
 		}
 	}
-	copy(entries[front:], back)
+	copy(p.entries[front:], back)
 	if nullsFirst {
-		return entries[front:], entries[:front]
+		return p.slice(front, len(p.entries)), p.slice(0, front)
 	}
-	return entries[:front], entries[front:]
+	return p.slice(0, front), p.slice(front, len(p.entries))
 }
 
-// byBytes sorts strings that agree up to offset. A word holds seven bytes, and then how many
-// are left (8 for more than seven), which puts a string before those that it begins.
-func (s *sorter) byBytes(entries []entry, k, offset int, flip uint64) {
-	v := s.keys[k].Column
+// byLevel sorts rows that are not NULL in the level's key.
+func (s *sorter) byLevel(p part, l level) {
+	if len(p.entries) < 2 || s.putOff((*sorter).byLevel, p, l) {
+		return
+	}
 	// A long common prefix is passed in this loop rather than by recursion.
-	for ; ; offset += 7 {
-		var differ uint64
-		for i := range entries {
-			if s.stopped(i) {
-				return
-			}
-			entries[i].word = prefixWord(v.Bytes(int(entries[i].row))[offset:]) ^ flip
-			differ |= entries[i].word ^ entries[0].word
-		}
-		if len(entries) == 0 || differ != 0 || byte(entries[0].word^flip) < 8 {
-			break
+	for ; !s.cancelled(p); l.offset += prefixBytes {
+		if e := s.fill(p.entries, l); e.lo != e.hi || !s.continues(e.lo, l) {
+			s.byWordWithin(p, l, e)
+			return
 		}
 	}
-	s.byWord(entries)
-	eachTie(entries, func(tie []entry) {
-		if byte(tie[0].word^flip) < 8 {
-			s.byKey(tie, k+1)
-		} else if s.ctx.Err() == nil {
-			s.byBytes(tie, k, offset+7, flip)
-		}
-	})
 }
+
+// cancelled looks only before work on many rows.
+func (s *sorter) cancelled(p part) bool {
+	return len(p.entries) > few && (s.ctx.Err() != nil || s.team != nil && s.team.err != nil)
+}
+
+// fill sets the entries' words to those of a level.
+func (s *sorter) fill(entries []entry, l level) extent {
+	if s.team != nil {
+		return s.team.fill(s, entries, l)
+	}
+	s.setWords(entries, l)
+	return measure(entries)
+}
+
+func (s *sorter) flip(l level) uint64 {
+	if s.keys[l.key].Desc {
+		return ^uint64(0)
+	}
+	return 0
+}
+
+func (s *sorter) setWords(entries []entry, l level) {
+	v, flip := s.columns[l.key](), s.flip(l)
+	if !v.Spanned() {
+		for i := range entries {
+			entries[i].word = uint64(v.Words[entries[i].row]) ^ 1<<63 ^ flip
+		}
+		return
+	}
+	for i := 0; i < len(entries) && !stopped(s.ctx, i); i++ {
+		entries[i].word = prefixWord(v.Bytes(int(entries[i].row))[l.offset:]) ^ flip
+	}
+}
+
+// A string's word holds prefixBytes of its bytes, and then how many are left
+// (one more if it goes on), which puts a string before those that it begins.
+const prefixBytes = 7
 
 func prefixWord(b []byte) uint64 {
-	if len(b) >= 8 {
-		return binary.BigEndian.Uint64(b)&^0xff | 8
+	if len(b) > prefixBytes {
+		return binary.BigEndian.Uint64(b)&^0xff | (prefixBytes + 1)
 	}
 	var padded [8]byte
 	copy(padded[:], b)
 	return binary.BigEndian.Uint64(padded[:]) | uint64(len(b))
 }
 
-// eachTie visits each run of two or more entries with one word.
-func eachTie(entries []entry, visit func([]entry)) {
-	for start := 0; start < len(entries); {
-		end := start + 1
-		for end < len(entries) && entries[end].word == entries[start].word {
-			end++
-		}
-		if end-start > 1 {
-			visit(entries[start:end])
-		}
-		start = end
+// continues reports whether a word is of strings that go on beyond it.
+func (s *sorter) continues(word uint64, l level) bool {
+	return byte(word^s.flip(l)) > prefixBytes && s.columns[l.key]().Spanned()
+}
+
+// byNextLevel sorts entries that all have one word.
+func (s *sorter) byNextLevel(p part, l level) {
+	if len(p.entries) > 1 && s.continues(p.entries[0].word, l) {
+		s.byLevel(p, level{l.key, l.offset + prefixBytes})
+	} else {
+		s.byKey(p, level{key: l.key + 1})
 	}
 }
 
-// byWord is a stable radix sort from the highest bits in which the words differ.
-func (s *sorter) byWord(entries []entry) {
-	const few = 48
-	if len(entries) <= few {
+// byTies sorts entries that are in the order of their words.
+func (s *sorter) byTies(p part, l level) {
+	switch {
+	case len(p.entries) < 2 || l.key+1 == len(s.keys) && !s.columns[l.key]().Spanned():
+	case s.putOff((*sorter).byTies, p, l):
+	case s.team != nil:
+		s.splitTies(p, l)
+	default:
+		for start, end := 0, 1; start < len(p.entries) && !stopped(s.ctx, end); end++ {
+			if end == len(p.entries) || p.entries[end].word != p.entries[start].word {
+				if end-start > 1 {
+					s.byNextLevel(p.slice(start, end), l)
+				}
+				start = end
+			}
+		}
+	}
+}
+
+// extent describes some words.
+type extent struct {
+	lo, hi   uint64
+	unsorted bool
+}
+
+func measure(entries []entry) extent {
+	lo, hi, below := entries[0].word, entries[0].word, uint64(0)
+	for _, e := range entries {
+		lo, hi = min(lo, e.word), max(hi, e.word)
+		below |= hi ^ e.word
+	}
+	return extent{lo, hi, below != 0}
+}
+
+// few is the most entries that are sorted by insertion.
+const few = 48
+
+// byWord sorts entries whose words are set.
+func (s *sorter) byWord(p part, l level) {
+	switch {
+	case len(p.entries) < 2 || s.putOff((*sorter).byWord, p, l):
+	case s.team != nil:
+		s.byWordWithin(p, l, s.team.measure(p.entries, func([]entry) {}))
+	default:
+		s.byWordWithin(p, l, measure(p.entries))
+	}
+}
+
+// byWordWithin is a stable radix sort from the highest bits in which the words differ.
+func (s *sorter) byWordWithin(p part, l level, e extent) {
+	switch entries := p.entries; {
+	case s.cancelled(p):
+	case e.lo == e.hi:
+		s.byNextLevel(p, l)
+	case !e.unsorted:
+		s.byTies(p, l)
+	case len(entries) <= few:
 		for i := 1; i < len(entries); i++ {
 			e, at := entries[i], i
 			for ; at > 0 && entries[at-1].word > e.word; at-- {
@@ -189,38 +241,62 @@ func (s *sorter) byWord(entries []entry) {
 			}
 			entries[at] = e
 		}
+		s.byTies(p, l)
+	default:
+		s.byDigit(p, l, digit{e.lo, uint(max(bits.Len64(e.hi-e.lo)-8, 0))})
+	}
+}
+
+func (s *sorter) byDigit(p part, l level, d digit) {
+	var ends buckets
+	if s.distribute(p, d, &ends); s.cancelled(p) {
 		return
 	}
-	if s.ctx.Err() != nil || slices.IsSortedFunc(entries, func(a, b entry) int { return cmp.Compare(a.word, b.word) }) {
+	start := 0
+	for _, end := range ends {
+		if bucket := p.slice(start, int(end)); len(bucket.entries) > 1 && d.shift == 0 {
+			s.byNextLevel(bucket, l)
+		} else if len(bucket.entries) > 1 {
+			s.byWord(bucket, l)
+		}
+		start = int(end)
+	}
+}
+
+// digit is eight bits of the words' excess over the least.
+type digit struct {
+	least uint64
+	shift uint
+}
+
+// buckets holds a count or a place for each value of a digit.
+type buckets [256]uint32
+
+// distribute orders entries by a digit, and sets where each of its values ends.
+func (s *sorter) distribute(p part, d digit, ends *buckets) {
+	if s.team != nil {
+		s.team.distribute(p, d, ends)
 		return
 	}
-	lo, hi := entries[0].word, entries[0].word
-	for _, e := range entries {
-		lo, hi = min(lo, e.word), max(hi, e.word)
-	}
-	shift := uint(max(bits.Len64(hi-lo)-8, 0)) & 63
-	var ends [256]uint32
-	for _, e := range entries {
-		ends[byte((e.word-lo)>>shift)]++
-	}
+	d.count(p.entries, ends)
 	var total uint32
 	for i, count := range ends {
 		ends[i], total = total, total+count
 	}
-	for i, e := range entries {
-		if s.stopped(i) {
-			return
-		}
-		bucket := byte((e.word - lo) >> shift)
-		s.spare[ends[bucket]] = e
-		ends[bucket]++
+	d.scatter(p.spare, p.entries, ends)
+	copy(p.entries, p.spare)
+}
+
+func (d digit) count(entries []entry, counts *buckets) {
+	for _, e := range entries {
+		counts[byte((e.word-d.least)>>(d.shift&63))]++
 	}
-	copy(entries, s.spare)
-	var start uint32
-	for _, end := range ends {
-		if shift > 0 && end-start > 1 {
-			s.byWord(entries[start:end])
-		}
-		start = end
+}
+
+func (d digit) scatter(to, entries []entry, places *buckets) {
+	for _, e := range entries {
+		bucket := byte((e.word - d.least) >> (d.shift & 63))
+		to[places[bucket]] = e
+		places[bucket]++
 	}
 }

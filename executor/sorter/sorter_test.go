@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/winnowdb/winnow/filters"
@@ -33,6 +34,9 @@ func TestSortAgreesWithComparison(t *testing.T) {
 	kinds := []types.Type{types.Int8, types.Int4, types.Float8, types.Numeric, types.Bytea}
 	for round := range 200 {
 		n, keys := r.IntN(1+4*round), make([]Key, 1+r.IntN(3))
+		if round%16 == 0 {
+			n += 3 * leastShared
+		}
 		for k := range keys {
 			typ, values, nulls := kinds[r.IntN(len(kinds))], make([]types.Value, n), r.IntN(2) == 0
 			for i := range values {
@@ -52,8 +56,38 @@ func TestSortAgreesWithComparison(t *testing.T) {
 			}
 			return 0
 		})
-		if got, err := Sort(t.Context(), keys, n); err != nil || !slices.Equal(got, want) {
-			t.Fatalf("round %d: got %v, %v; want %v", round, got, err, want)
+		for _, parallel := range []Parallel{nil, allAtOnce} {
+			if got, err := Sort(t.Context(), keys, n, parallel); err != nil || !slices.Equal(got, want) {
+				t.Fatalf("round %d: got %v, %v; want %v", round, got, err, want)
+			}
+		}
+	}
+}
+
+func allAtOnce(tasks int, work func(worker, task int) error) error {
+	var running sync.WaitGroup
+	for task := range tasks {
+		running.Go(func() { _ = work(task, task) })
+	}
+	running.Wait()
+	return nil
+}
+
+func TestSortSharesTiesOfSortedKeys(t *testing.T) {
+	const n = 5 * leastShared
+	for _, run := range []int{3, 2 * leastShared} {
+		first, second := vector.New(types.Int8, n), vector.New(types.Int8, n)
+		for i := range n {
+			first.Words[i], second.Words[i] = int64(i/run), int64(-i)
+		}
+		order, err := Sort(t.Context(), []Key{{Column: first}, {Column: second}}, n, allAtOnce)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, row := range order {
+			if want := min((i/run+1)*run, n) - 1 - i%run; int(row) != want {
+				t.Fatalf("runs of %d: place %d has row %d, want %d", run, i, row, want)
+			}
 		}
 	}
 }
@@ -61,7 +95,7 @@ func TestSortAgreesWithComparison(t *testing.T) {
 func TestSortStopsWhenCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Sort(ctx, []Key{{Column: vector.New(types.Int8, 100)}}, 100); !errors.Is(err, context.Canceled) {
+	if _, err := Sort(ctx, []Key{{Column: vector.New(types.Int8, 100)}}, 100, nil); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
 }

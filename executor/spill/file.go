@@ -4,6 +4,8 @@ package spill
 import (
 	"errors"
 	"os"
+	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"syscall"
 
@@ -25,10 +27,23 @@ type Block struct {
 	Size, Rows int
 }
 
+const prefix = "winnow-spill-"
+
+// Sweep removes from dir the files of a process that ended just as it made them. Nobody else may be spilling there.
+func Sweep(dir string) error {
+	entries, err := os.ReadDir(dir)
+	for _, e := range entries {
+		if strings.HasPrefix(e.Name(), prefix) && e.Type().IsRegular() {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, e.Name())))
+		}
+	}
+	return err
+}
+
 // Create makes a file in dir, or in the system's folder for temporary files if dir is empty. The file
 // has no name from the start, so it goes when it is closed or the process ends, however that happens.
 func Create(dir string, columns []types.Type) (*File, error) {
-	file, err := os.CreateTemp(dir, "winnow-spill-")
+	file, err := os.CreateTemp(dir, prefix)
 	if err != nil {
 		return nil, failure("create", err)
 	}
@@ -94,4 +109,15 @@ func (f *File) Read(block Block, buf *Buffer) (*vector.Batch, error) {
 	}
 	buf.batch.Len = block.Rows
 	return &buf.batch, nil
+}
+
+// ReadColumn makes v the rows of a block that was written with one column, of type t.
+func (f *File) ReadColumn(block Block, t types.Type, v *vector.Vector) error {
+	bytes := make([]byte, block.Size)
+	if _, err := f.file.ReadAt(bytes, block.offset); err != nil {
+		return failure("read", err)
+	}
+	v.Reset(t, block.Rows)
+	decode(v, bytes)
+	return nil
 }

@@ -3,6 +3,7 @@ package window
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/function"
@@ -10,100 +11,178 @@ import (
 	"github.com/winnowdb/winnow/sql/vector"
 )
 
-// aggregator computes an aggregate once for each run of rows that share a frame.
-type aggregator struct {
+// aggregate is what the calculators of one aggregate call share. It numbers only the rows that the call takes.
+type aggregate struct {
 	rows *Rows
 	call Call
-	// args holds only the rows that the call takes, and before[i] is how many of those precede row i.
-	args   []*vector.Vector
-	before []int32
+	// taken marks those rows, or is nil if they are all. starts is where each page begins among them.
+	taken  *marks
+	starts []int
 
+	// levels[k] has a group for every fanout^(k+1) rows. It is built when a frame first needs it.
+	building sync.Mutex
+	levels   []function.Accumulator
+}
+
+func (r *Rows) newAggregate(c Call) (*aggregate, error) {
+	a := &aggregate{rows: r, call: c, starts: r.Starts}
+	if c.Filter == nil && (!c.Func.Strict || !slices.ContainsFunc(c.Args, func(arg Column) bool { return arg.Nullable })) {
+		return a, nil
+	}
+	if err := r.Account.Reserve(marksSize(r.n)); err != nil {
+		return nil, err
+	}
+	a.taken, a.starts = newMarks(r.n), make([]int, len(r.Starts))
+	var mu sync.Mutex
+	err := r.EachPages(func(first, end int) error {
+		for page := first; page < end; page++ {
+			_, taken, err := a.choose(page)
+			if err != nil {
+				return err
+			}
+			mu.Lock()
+			a.taken.add(r.Starts[page], taken)
+			mu.Unlock()
+		}
+		return nil
+	})
+	a.taken.count()
+	for page, start := range r.Starts {
+		a.starts[page] = a.taken.before(start)
+	}
+	return a, err
+}
+
+// choose returns a page's arguments, and which of its rows the call takes.
+func (a *aggregate) choose(page int) (args []*vector.Vector, taken []uint32, err error) {
+	if args, err = loaderOf(a.call.Args...)(page); err != nil {
+		return nil, nil, err
+	}
+	taken = vector.Sequence(nil, 0, a.rows.Starts[page+1]-a.rows.Starts[page])
+	if a.call.Filter != nil {
+		var filter vector.Vector
+		if err := a.call.Filter.Load(page, &filter); err != nil {
+			return nil, nil, err
+		}
+		taken = vector.DropNulls(vector.SelectRange(taken, filter.Words, 1, 1, false), filter.Nulls)
+	}
+	for _, v := range args {
+		if a.call.Func.Strict {
+			taken = vector.DropNulls(taken, v.Nulls)
+		}
+	}
+	return args, taken, nil
+}
+
+// load is the loader of the arguments of the rows that the call takes.
+func (a *aggregate) load(page int) ([]*vector.Vector, error) {
+	if err := a.rows.check(); err != nil {
+		return nil, err
+	}
+	if a.taken == nil {
+		return loaderOf(a.call.Args...)(page)
+	}
+	args, taken, err := a.choose(page)
+	for i, v := range args {
+		args[i] = new(vector.Vector)
+		args[i].Take(v, taken)
+		args[i].DropUnusedNulls()
+	}
+	return args, err
+}
+
+func (a *aggregate) newAccumulator(groups int) function.Accumulator {
+	argTypes := make([]types.Type, len(a.call.Args))
+	for i, arg := range a.call.Args {
+		argTypes[i] = arg.Type
+	}
+	acc := a.call.Func.NewAccumulator(a.rows.Env, argTypes, a.call.Result)
+	acc.Grow(groups)
+	return acc
+}
+
+// aggregator is one calculator. It computes the aggregate once for each run of rows that share a frame.
+type aggregator struct {
+	*aggregate
+	args  pager
+	views []*vector.Vector
 	// results has a row for each frame.
 	results *vector.Vector
 	some    vector.Vector
-	views   []*vector.Vector
+	held    int64
 }
 
-// A method is given frames, in rows of args, and appends their results by the time that flush returns.
+// A method is given frames, in taken rows, and appends their results by the time that flush returns.
 type method interface {
 	add(frame parts) error
 	flush() error
 }
 
-func (r *Rows) aggregate(c Call, frame *framer) (*vector.Vector, error) {
-	a := r.newAggregator(c)
-	var m method = &running{aggregator: a}
-	if c.Frame.Start.Kind != plan.UnboundedPreceding || c.Frame.Exclude != plan.ExcludeNothing {
-		m = &tree{aggregator: a}
+func (a *aggregate) start(frame *framer) calculation {
+	g := &aggregator{aggregate: a, args: pager{starts: a.starts, load: a.load}, results: vector.New(a.call.Result, 0)}
+	for range a.call.Args {
+		g.views = append(g.views, new(vector.Vector))
 	}
-	from, frames := make([]uint32, r.n), uint32(0)
+	var m method = &running{aggregator: g}
+	if a.call.Frame.Start.Kind != plan.UnboundedPreceding || a.call.Frame.Exclude != plan.ExcludeNothing {
+		m = &tree{aggregator: g}
+	}
+	var from []uint32
 	var last parts
-	err := r.each(func(at *place) (err error) {
-		p := frame.parts(at)
-		for i, s := range p {
-			p[i] = span{int(a.before[s.lo]), int(a.before[max(s.lo, s.hi)])}
+	out, spare := new(vector.Vector), new(vector.Vector)
+	return func(rows span) (*vector.Vector, error) {
+		// The last frame's result is kept, since the next rows may share it.
+		if n := g.results.Len; n > 1 {
+			spare.Reset(a.call.Result, 0)
+			spare.Append(g.results, []uint32{uint32(n - 1)})
+			spare.Narrow()
+			g.results, spare = spare, g.results
 		}
-		if frames == 0 || p != last {
-			last, frames, err = p, frames+1, m.add(p)
+		from = vector.Room(from, rows.len())
+		frames := uint32(g.results.Len)
+		err := a.rows.each(rows, func(at *place) (err error) {
+			p := frame.parts(at)
+			for i, s := range p {
+				if p[i].hi = max(s.lo, s.hi); a.taken != nil {
+					p[i] = span{a.taken.before(s.lo), a.taken.before(p[i].hi)}
+				}
+			}
+			if frames == 0 || p != last {
+				last, frames, err = p, frames+1, m.add(p)
+			}
+			from[at.row-rows.lo] = frames - 1
+			return err
+		})
+		if err == nil {
+			err = m.flush()
 		}
-		from[at.row] = frames - 1
-		return err
-	})
-	if err == nil {
-		err = m.flush()
-	}
-	if err != nil {
-		return nil, err
-	}
-	out := new(vector.Vector)
-	out.Take(a.results, from)
-	return out, nil
-}
-
-func (r *Rows) newAggregator(c Call) *aggregator {
-	taken := vector.Sequence(nil, 0, r.n)
-	if c.Filter != nil {
-		taken = vector.DropNulls(vector.SelectRange(taken, c.Filter.Words, 1, 1, false), c.Filter.Nulls)
-	}
-	for _, v := range c.Args {
-		if c.Func.Strict {
-			taken = vector.DropNulls(taken, v.Nulls)
+		if err != nil {
+			return nil, err
 		}
+		out.Take(g.results, from)
+		return out, nil
 	}
-	a := &aggregator{rows: r, call: c, before: make([]int32, r.n+1), results: vector.New(c.Result, 0)}
-	for _, row := range taken {
-		a.before[row+1] = 1
-	}
-	for row := range r.n {
-		a.before[row+1] += a.before[row]
-	}
-	for _, v := range c.Args {
-		arg := new(vector.Vector)
-		arg.Take(v, taken)
-		arg.DropUnusedNulls()
-		a.args, a.views = append(a.args, arg), append(a.views, new(vector.Vector))
-	}
-	return a
-}
-
-func (a *aggregator) newAccumulator(groups int) function.Accumulator {
-	argTypes := make([]types.Type, len(a.args))
-	for i, v := range a.args {
-		argTypes[i] = v.Type
-	}
-	acc := a.call.Func.NewAccumulator(a.rows.env, argTypes, a.call.Result)
-	acc.Grow(groups)
-	return acc
 }
 
 // emit appends the results of n groups of acc.
-func (a *aggregator) emit(acc function.Accumulator, first, n int) error {
-	a.some.Reset(a.call.Result, n)
-	if err := acc.Result(first, &a.some); err != nil {
+func (g *aggregator) emit(acc function.Accumulator, first, n int) error {
+	g.some.Reset(g.call.Result, n)
+	if err := acc.Result(first, &g.some); err != nil {
 		return err
 	}
-	a.results.Append(&a.some, nil)
-	return cmp.Or(a.rows.check(), a.call.Grow(a.results.Size()+acc.Size()))
+	g.results.Append(&g.some, nil)
+	return g.hold(acc)
+}
+
+// hold reserves the most that the results and a state have taken.
+func (g *aggregator) hold(acc function.Accumulator) error {
+	size := 2*g.results.Size() + acc.Size()
+	if size <= g.held {
+		return nil
+	}
+	grown := size - g.held
+	g.held = size
+	return cmp.Or(g.rows.check(), g.rows.Account.Reserve(grown))
 }
 
 // running serves frames that start with their partition, and so only ever gain rows.
@@ -124,123 +203,21 @@ func (r *running) add(frame parts) error {
 		r.acc.Grow(r.group + 1)
 		r.added = span{s.lo, s.lo}
 	}
-	if s.hi > r.added.hi {
-		for i, v := range r.args {
-			r.views[i].Slice(v, r.added.hi, s.hi)
-		}
-		if err := r.acc.UpdateOne(uint32(r.group), s.hi-r.added.hi, r.views); err != nil {
+	for r.added.hi < s.hi {
+		page, err := r.args.at(r.added.hi)
+		if err != nil {
 			return err
 		}
-		r.added.hi = s.hi
+		end := min(s.hi, page.hi)
+		for i, v := range page.cols {
+			r.views[i].Slice(v, r.added.hi-page.lo, end-page.lo)
+		}
+		if err := cmp.Or(r.acc.UpdateOne(uint32(r.group), end-r.added.hi, r.views), r.hold(r.acc)); err != nil {
+			return err
+		}
+		r.added.hi = end
 	}
 	return r.emit(r.acc, r.group, 1)
 }
 
 func (r *running) flush() error { return nil }
-
-// fanout is the number of rows or nodes under a node of a tree.
-const (
-	fanoutBits = 4
-	fanout     = 1 << fanoutBits
-)
-
-// tree serves any frame from a segment tree, in logarithmic time. It works on many frames
-// at once, so that each call of an accumulator adds many rows or nodes.
-type tree struct {
-	*aggregator
-	// levels[k] has a group for every fanout^(k+1) rows. It is built when a frame first needs it.
-	levels []function.Accumulator
-	frames []parts
-	listed int
-}
-
-// additions lists rows or nodes, and the group to which each is added.
-type additions struct{ from, to []uint32 }
-
-func (a *additions) add(lo, hi, group int) {
-	for i := lo; i < hi; i++ {
-		a.from, a.to = append(a.from, uint32(i)), append(a.to, uint32(group))
-	}
-}
-
-// apply adds rows, if level is 0, or else nodes of levels[level-1].
-func (t *tree) apply(acc function.Accumulator, level int, a additions) error {
-	if len(a.from) == 0 {
-		return nil
-	}
-	if level == 0 {
-		for i, v := range t.args {
-			t.views[i].Take(v, a.from)
-		}
-		return acc.Update(a.to, t.views)
-	}
-	for nodes := int(t.before[len(t.before)-1]); len(t.levels) < level; {
-		below, all := len(t.levels), additions{}
-		count := nodes >> (fanoutBits * (below + 1))
-		for node := range count {
-			all.add(node*fanout, (node+1)*fanout, node)
-		}
-		built := t.newAccumulator(count)
-		if err := t.apply(built, below, all); err != nil {
-			return err
-		}
-		t.levels = append(t.levels, built)
-	}
-	return acc.Merge(t.levels[level-1], a.from, a.to)
-}
-
-func (t *tree) add(frame parts) error {
-	// Aggregates that build arrays or strings hold every row of every frame until the flush.
-	const maxListedRows = 1 << 16
-	if t.call.Result.Layout() == types.LayoutBytes && t.call.Func.Name != "min" && t.call.Func.Name != "max" {
-		t.listed += frame[0].len() + frame[2].len()
-	}
-	if t.frames = append(t.frames, frame); len(t.frames) < vector.BatchRows && t.listed < maxListedRows {
-		return nil
-	}
-	return t.flush()
-}
-
-func (t *tree) flush() error {
-	if len(t.frames) == 0 {
-		return nil
-	}
-	acc, n := t.newAccumulator(len(t.frames)), len(t.frames)
-	for part := range len(parts{}) {
-		if err := t.addPart(acc, part); err != nil {
-			return err
-		}
-	}
-	t.frames, t.listed = t.frames[:0], 0
-	return t.emit(acc, 0, n)
-}
-
-// addPart adds each frame's ragged left ends going up the tree and its right ends coming down, which keeps the rows in order.
-func (t *tree) addPart(acc function.Accumulator, part int) error {
-	const maxLevels = 8 // fanout^8 is more rows than a table holds.
-	var left, right [maxLevels]additions
-	for group, frame := range t.frames {
-		s := frame[part]
-		for level := 0; s.lo < s.hi; level++ {
-			if s.len() < 2*fanout {
-				left[level].add(s.lo, s.hi, group)
-				break
-			}
-			inner := span{(s.lo + fanout - 1) / fanout, s.hi / fanout}
-			left[level].add(s.lo, inner.lo*fanout, group)
-			right[level].add(inner.hi*fanout, s.hi, group)
-			s = inner
-		}
-	}
-	for level, a := range left {
-		if err := t.apply(acc, level, a); err != nil {
-			return err
-		}
-	}
-	for level, a := range slices.Backward(right[:]) {
-		if err := t.apply(acc, level, a); err != nil {
-			return err
-		}
-	}
-	return nil
-}

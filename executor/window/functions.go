@@ -19,98 +19,139 @@ var rankings = map[string]func(at *place) types.Value{
 	},
 }
 
+func (r *Rows) rank(c Call) calculation {
+	out, rank := new(vector.Vector), rankings[c.Func.Name]
+	return func(rows span) (*vector.Vector, error) {
+		out.Reset(c.Result, rows.len())
+		return out, r.each(rows, func(at *place) error {
+			out.Words[at.row-rows.lo] = rank(at).Word
+			return nil
+		})
+	}
+}
+
 const (
 	invalidNtileArgument    pgerror.Code = "22014"
 	invalidNthValueArgument pgerror.Code = "22016"
 )
 
 // ntile takes its argument from the first row of each partition on which it is not NULL, and counts from there, as PostgreSQL does.
-func (r *Rows) ntile(c Call) (*vector.Vector, error) {
-	out, arg := vector.New(c.Result, r.n), c.Args[0]
-	first := 0
-	return out, r.each(func(at *place) error {
-		if first = max(first, at.partition.lo); arg.IsNull(first) {
-			out.SetNull(at.row)
-			first++
+func (r *Rows) ntile(c Call) calculation {
+	out, args := new(vector.Vector), r.newPager(loaderOf(c.Args...))
+	// buckets is 0 until the partition's argument is found, which is not before row first.
+	var partition span
+	var first int
+	var buckets int64
+	return func(rows span) (*vector.Vector, error) {
+		out.Reset(c.Result, rows.len())
+		return out, r.each(rows, func(at *place) error {
+			if at.partition != partition {
+				partition, first, buckets = at.partition, at.partition.lo, 0
+			}
+			for buckets == 0 && first <= at.row {
+				page, err := args.at(first)
+				if err != nil {
+					return err
+				}
+				if arg := page.cols[0]; arg.IsNull(first - page.lo) {
+					first++
+				} else if buckets = arg.Words[first-page.lo]; buckets <= 0 {
+					return pgerror.New(invalidNtileArgument, "argument of ntile must be greater than zero")
+				}
+			}
+			if at.row < first {
+				out.SetNull(at.row - rows.lo)
+			} else {
+				out.Words[at.row-rows.lo] = bucketOf(int64(at.row-first), int64(partition.len()), buckets)
+			}
 			return nil
-		}
-		buckets, rows, i := arg.Words[first], int64(at.partition.len()), int64(at.row-first)
-		if buckets <= 0 {
-			return pgerror.New(invalidNtileArgument, "argument of ntile must be greater than zero")
-		}
-		// The first buckets take one row more than the others.
-		size, larger := rows/buckets, rows%buckets
-		if i < larger*(size+1) {
-			out.Words[at.row] = i/(size+1) + 1
-		} else {
-			out.Words[at.row] = (i-larger)/size + 1
-		}
-		return nil
-	})
+		})
+	}
 }
 
-// The results of a locator other than a row.
-const (
-	noRow   = -1
-	nullArg = -2
-)
-
-// locator returns the function that finds the row whose value a call fetches.
-func locator(c Call, frame *framer) func(at *place) (int, error) {
-	name := c.Func.Name
-	return func(at *place) (int, error) {
-		n := 1
-		if len(c.Args) > 1 {
-			if n = int(c.Args[1].Words[at.row]); c.Args[1].IsNull(at.row) {
-				return nullArg, nil
-			}
-		}
-		switch name {
-		case "lag", "lead":
-			if name == "lag" {
-				n = -n
-			}
-			if row := at.row + n; row >= at.partition.lo && row < at.partition.hi {
-				return row, nil
-			}
-			return noRow, nil
-		case "last_value":
-			parts := frame.parts(at)
-			return parts.nth(parts[0].len() + parts[1].len() + parts[2].len()), nil
-		}
-		if n <= 0 {
-			return 0, pgerror.New(invalidNthValueArgument, "argument of nth_value must be greater than zero")
-		}
-		return frame.parts(at).nth(n), nil
+// bucketOf returns the bucket of row i, from 1. The first buckets take one row more than the others.
+func bucketOf(i, rows, buckets int64) int64 {
+	size, larger := rows/buckets, rows%buckets
+	if i < larger*(size+1) {
+		return i/(size+1) + 1
 	}
+	return (i-larger)/size + 1
+}
+
+// noRow is the place of a row that does not exist.
+const noRow = -1
+
+// locate returns the row whose value a call fetches, given its second argument.
+func locate(name string, frame *framer, at *place, n int) (int, error) {
+	switch name {
+	case "lag", "lead":
+		if name == "lag" {
+			n = -n
+		}
+		if at.partition.has(at.row + n) {
+			return at.row + n, nil
+		}
+		return noRow, nil
+	case "last_value":
+		parts := frame.parts(at)
+		return parts.nth(parts[0].len() + parts[1].len() + parts[2].len()), nil
+	}
+	if n <= 0 {
+		return 0, pgerror.New(invalidNthValueArgument, "argument of nth_value must be greater than zero")
+	}
+	return frame.parts(at).nth(n), nil
 }
 
 // fetch computes the functions that return their first argument at another row.
-func (r *Rows) fetch(c Call, frame *framer) (*vector.Vector, error) {
-	values, hasDefault := c.Args[0], len(c.Args) == 3
-	if hasDefault {
-		values = values.Clone()
-		values.Append(c.Args[2], nil)
-	}
-	locate, from := locator(c, frame), make([]uint32, r.n)
-	var nulls []uint32
-	err := r.each(func(at *place) error {
-		row, err := locate(at)
-		switch {
-		case row >= 0:
-			from[at.row] = uint32(row)
-		case row == noRow && hasDefault:
-			from[at.row] = uint32(r.n + at.row)
-		default:
-			nulls = append(nulls, uint32(at.row))
+func (r *Rows) fetch(c Call, frame *framer) calculation {
+	values, others := r.newPager(loaderOf(c.Args[0])), r.newPager(loaderOf(c.Args[1:]...))
+	null := vector.FromValues(c.Result, types.Null)
+	// pool has a NULL, then the defaults if there are any, and then the wanted rows. from is each result's place there.
+	var pool, out vector.Vector
+	var wanted, from []uint32
+	return func(rows span) (*vector.Vector, error) {
+		page, err := others.at(rows.lo)
+		if err != nil {
+			return nil, err
 		}
-		return err
-	})
-	out := new(vector.Vector)
-	out.Take(values, from)
-	out.Type, out.Const = c.Result, false
-	for _, row := range nulls {
-		out.SetNull(int(row))
+		pool.Reset(c.Result, 0)
+		pool.Append(null, nil)
+		hasDefault := len(page.cols) == 2
+		if hasDefault {
+			pool.Append(page.cols[1], nil)
+		}
+		wanted, from = wanted[:0], vector.Room(from, rows.len())
+		clear(from)
+		err = r.each(rows, func(at *place) error {
+			i, n := at.row-rows.lo, 1
+			if len(page.cols) > 0 {
+				if n = int(page.cols[0].Words[i]); page.cols[0].IsNull(i) {
+					return nil
+				}
+			}
+			row, err := locate(c.Func.Name, frame, at, n)
+			if row != noRow {
+				if len(wanted) == 0 || wanted[len(wanted)-1] != uint32(row) {
+					wanted = append(wanted, uint32(row))
+				}
+				from[i] = uint32(pool.Len + len(wanted) - 1)
+			} else if hasDefault {
+				from[i] = uint32(1 + i)
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		err = values.eachRun(wanted, func(cols []*vector.Vector, run span) error {
+			pool.Append(cols[0], wanted[run.lo:run.hi])
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		out.Take(&pool, from)
+		out.DropUnusedNulls()
+		return &out, nil
 	}
-	return out, err
 }

@@ -1,56 +1,102 @@
-// Package window computes window functions. Sorted columns come in, and a
-// column of results goes out for each call. Read rows.go first.
+// Package window computes window functions. Sorted columns come in as pages, which may lie on
+// disk, and each call's results go out a page at a time. All that is held for every row is a few
+// bits, so a partition need not fit in memory, and workers can share one. Read rows.go first.
 package window
 
 import (
 	"context"
+	"sync"
 
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/function"
+	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
 )
 
-// BytesPerRow is about the memory that one call needs for each row.
-const BytesPerRow = 40
-
-// Rows is the sorted input, divided into partitions, and those into groups of peers. It is only read.
-type Rows struct {
-	env   function.Env
-	n     int
-	order []*vector.Vector
-	keys  []plan.SortKey
-	// Peer group g is the rows from groups[g] up to groups[g+1], and partition p
-	// is the peer groups from partitions[p] up to partitions[p+1].
-	groups, partitions []int32
+// Input is rows, at least one, that are sorted by partition and then by order.
+type Input struct {
+	Env function.Env
+	// Account is charged with what is held. The caller closes it.
+	Account *memory.Account
+	// Page p is the rows from Starts[p] up to Starts[p+1], at least one.
+	Starts           []int
+	Partition, Order []Column
+	Keys             []plan.SortKey
+	// EachPages calls work, perhaps on several goroutines, for ranges that together cover the pages.
+	EachPages func(work func(first, end int) error) error
 }
 
-// NewRows describes n rows, at least one, whose flat columns are sorted by partition and then by order.
-func NewRows(env function.Env, n int, partition, order []*vector.Vector, keys []plan.SortKey) (*Rows, error) {
-	r := &Rows{env: env, n: n, order: order, keys: keys}
-	for row := range n {
-		if row%vector.BatchRows == 0 && r.check() != nil {
-			return nil, r.check()
-		}
-		newPartition := row == 0 || !vector.SameRow(partition, row-1, partition, row)
-		if newPartition {
-			r.partitions = append(r.partitions, int32(len(r.groups)))
-		}
-		if newPartition || !vector.SameRow(order, row-1, order, row) {
-			r.groups = append(r.groups, int32(row))
-		}
+// Rows is the input, divided into partitions, and those into groups of peers. It is only read.
+type Rows struct {
+	Input
+	n int
+	// partitions and groups mark the first row of each.
+	partitions, groups *marks
+}
+
+// NewRows finds the partitions and the peers.
+func NewRows(in Input) (*Rows, error) {
+	r := &Rows{Input: in, n: in.Starts[len(in.Starts)-1]}
+	if err := in.Account.Reserve(2 * marksSize(r.n)); err != nil {
+		return nil, err
 	}
-	r.partitions, r.groups = append(r.partitions, int32(len(r.groups))), append(r.groups, int32(n))
-	return r, nil
+	r.partitions, r.groups = newMarks(r.n), newMarks(r.n)
+	if err := r.markChanges(in.Partition, r.partitions); err != nil {
+		return nil, err
+	}
+	copy(r.groups.words, r.partitions.words)
+	return r, r.markChanges(in.Order, r.groups)
+}
+
+// markChanges marks the first row, and each that differs from the one before.
+func (r *Rows) markChanges(columns []Column, m *marks) error {
+	m.add(0, []uint32{0})
+	defer m.count()
+	if len(columns) == 0 {
+		return nil
+	}
+	var mu sync.Mutex
+	load := loaderOf(columns...)
+	return r.EachPages(func(first, end int) error {
+		var previous []*vector.Vector
+		var later, changed []uint32
+		var earlier vector.Vector
+		for p := max(first-1, 0); p < end; p++ {
+			cols, err := load(p)
+			if err != nil {
+				return err
+			}
+			n := cols[0].Len
+			later, changed = vector.Sequence(later, 1, n-1), changed[:0]
+			if previous != nil && !vector.SameRow(previous, previous[0].Len-1, cols, 0) {
+				changed = append(changed, 0)
+			}
+			if previous = cols; p < first {
+				continue
+			}
+			for _, v := range cols {
+				earlier.Slice(v, 0, n-1)
+				changed = vector.AppendDiffering(changed, v, later, &earlier)
+			}
+			mu.Lock()
+			m.add(r.Starts[p], changed)
+			mu.Unlock()
+		}
+		return nil
+	})
 }
 
 // check returns the reason to stop, if the statement was cancelled.
-func (r *Rows) check() error { return context.Cause(r.env.Context()) }
+func (r *Rows) check() error { return context.Cause(r.Env.Context()) }
+
+func (r *Rows) newPager(load loader) *pager { return &pager{starts: r.Starts, load: load} }
 
 // span is the numbers from lo up to hi.
 type span struct{ lo, hi int }
 
-func (s span) len() int { return max(s.hi-s.lo, 0) }
+func (s span) len() int       { return max(s.hi-s.lo, 0) }
+func (s span) has(i int) bool { return i >= s.lo && i < s.hi }
 
 // place is where a row stands.
 type place struct {
@@ -59,54 +105,69 @@ type place struct {
 	partition, peers, groups span
 }
 
-// each visits the rows in order, until visit fails or the statement is cancelled.
-func (r *Rows) each(visit func(at *place) error) error {
-	var at place
-	for p, first := range r.partitions[:len(r.partitions)-1] {
-		at.groups = span{int(first), int(r.partitions[p+1])}
-		at.partition = span{int(r.groups[at.groups.lo]), int(r.groups[at.groups.hi])}
-		for at.group = at.groups.lo; at.group < at.groups.hi; at.group++ {
-			at.peers = span{int(r.groups[at.group]), int(r.groups[at.group+1])}
-			for at.row = at.peers.lo; at.row < at.peers.hi; at.row++ {
-				if at.row%vector.BatchRows == 0 && r.check() != nil {
-					return r.check()
-				}
-				if err := visit(&at); err != nil {
-					return err
-				}
-			}
+// each visits some rows in order, until visit fails.
+func (r *Rows) each(rows span, visit func(at *place) error) error {
+	at := place{group: r.groups.before(rows.lo+1) - 2}
+	at.peers.hi = r.groups.nth(at.group + 1)
+	at.partition.hi = r.partitions.nth(r.partitions.before(rows.lo+1) - 1)
+	for at.row = rows.lo; at.row < rows.hi; at.row++ {
+		if at.row >= at.peers.hi {
+			at.group, at.peers = at.group+1, span{at.peers.hi, r.groups.from(at.row + 1)}
+		}
+		if at.row >= at.partition.hi {
+			at.partition = span{at.partition.hi, r.partitions.from(at.row + 1)}
+			at.groups = span{r.groups.before(at.partition.lo), r.groups.before(at.partition.hi)}
+		}
+		if err := visit(&at); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// Call is a function with its flat inputs, in the order of the rows. The frame's offsets are constants.
+// Call is a function with its inputs. The frame's offsets are constants.
 type Call struct {
 	Func   *function.Func
 	Result types.Type
-	Args   []*vector.Vector
-	Filter *vector.Vector
+	Args   []Column
+	Filter *Column
 	Frame  plan.Frame
-	// Grow is told the size of an aggregate's state and results as they grow, and its error stops the work.
-	Grow func(size int64) error
 }
 
-// Compute returns the call's result for every row.
-func (r *Rows) Compute(c Call) (*vector.Vector, error) {
-	frame, err := r.newFramer(c.Frame)
+// A Calculator returns a call's results for a page, which are valid until it is called again.
+// One goroutine uses it, and it is fastest if the pages ascend.
+type Calculator func(page int) (*vector.Vector, error)
+
+// calculation is a Calculator that is given the page's rows.
+type calculation func(rows span) (*vector.Vector, error)
+
+// Prepare does the work that a call's calculators share, and returns what makes one.
+func (r *Rows) Prepare(c Call) (func() (Calculator, error), error) {
+	start := func(frame *framer) calculation { return r.fetch(c, frame) }
 	switch {
-	case err != nil:
-		return nil, err
 	case c.Func.Kind == function.Aggregate:
-		return r.aggregate(c, frame)
+		a, err := r.newAggregate(c)
+		if err != nil {
+			return nil, err
+		}
+		start = a.start
 	case rankings[c.Func.Name] != nil:
-		out, rank := vector.New(c.Result, r.n), rankings[c.Func.Name]
-		return out, r.each(func(at *place) error {
-			out.Set(at.row, rank(at))
-			return nil
-		})
+		start = func(*framer) calculation { return r.rank(c) }
 	case c.Func.Name == "ntile":
-		return r.ntile(c)
+		start = func(*framer) calculation { return r.ntile(c) }
 	}
-	return r.fetch(c, frame)
+	return func() (Calculator, error) {
+		frame, err := r.newFramer(c.Frame)
+		if err != nil {
+			return nil, err
+		}
+		calculate := start(frame)
+		return func(page int) (*vector.Vector, error) {
+			out, err := calculate(span{r.Starts[page], r.Starts[page+1]})
+			if frame.err != nil {
+				return nil, frame.err
+			}
+			return out, err
+		}, nil
+	}, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/catalog/pgcatalog"
 	"github.com/winnowdb/winnow/executor/modify"
+	"github.com/winnowdb/winnow/executor/spill"
 	"github.com/winnowdb/winnow/optimizer/steering"
 	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/sql/pgerror"
@@ -28,7 +29,7 @@ const Superuser = catalog.Superuser
 type Config struct {
 	Catalog *catalog.Catalog
 	Budget  *memory.Budget
-	// SpillDir is the folder for temporary files, or empty for the system's.
+	// SpillDir is a folder for temporary files that no other engine uses, or empty for the system's.
 	SpillDir string
 	// Log gets slow statements, and the failures that call for an operator.
 	Log *slog.Logger
@@ -60,6 +61,11 @@ func NewEngine(config Config) *Engine {
 	pgcatalog.Register(config.Catalog)
 	config.Catalog.Register("winnow", "rules", rulesView)
 	config.Catalog.SetIndexCompiler(modify.CompileIndex)
+	if config.SpillDir != "" {
+		if err := spill.Sweep(config.SpillDir); err != nil {
+			config.Log.Warn("could not remove old temporary files", "error", err)
+		}
+	}
 	e := &Engine{config: config}
 	e.registerActivity()
 	e.advisor = steering.New(steeringNote{config.Catalog.Store()}, config.Log)

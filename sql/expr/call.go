@@ -12,6 +12,7 @@ type callNode struct {
 	typ    types.Type
 	kernel function.Kernel
 	strict bool
+	made   *Made
 	// overNulls lets the kernel run on the arbitrary words of NULL rows, which is faster
 	// than leaving them out. It is given up if the kernel ever fails there.
 	overNulls bool
@@ -26,7 +27,7 @@ type callNode struct {
 
 func (c *compiler) call(e *Expr) node {
 	n := len(e.Args)
-	call := &callNode{env: c.scope.Env, typ: e.Type, values: make([]*vector.Vector, n), flat: make([]vector.Vector, n)}
+	call := &callNode{env: c.scope.Env, typ: e.Type, made: c.made, values: make([]*vector.Vector, n), flat: make([]vector.Vector, n)}
 	switch {
 	case e.Op == OpSubquery && c.scope.Subquery == nil:
 		return c.fail("a subquery cannot run here")
@@ -40,6 +41,7 @@ func (c *compiler) call(e *Expr) node {
 		call.overNulls = f.Volatility != function.Volatile && (!f.CanFail || f.Kind != function.Scalar)
 	}
 	call.args = c.compileAll(e.Args)
+	c.made.possible = c.made.possible || e.Type.Layout() == types.LayoutBytes
 	return call
 }
 
@@ -72,7 +74,9 @@ func (c *callNode) eval(f frame) (*vector.Vector, error) {
 
 func (c *callNode) run(n int) error {
 	c.out.Reset(c.typ, n)
-	return c.kernel(c.env, c.values, &c.out)
+	err := c.kernel(c.env, c.values, &c.out)
+	c.made.bytes += len(c.out.Tail())
+	return err
 }
 
 // evalPresent runs the kernel on the rows that are not NULL.

@@ -24,6 +24,7 @@ type Projection struct {
 	nodes []node
 	out   vector.Batch
 	epoch uint64
+	made  *Made
 }
 
 // NewProjection compiles the expressions.
@@ -31,7 +32,7 @@ func NewProjection(exprs []*Expr, scope Scope) (*Projection, error) {
 	p := &Projection{out: vector.Batch{Cols: make([]*vector.Vector, len(exprs))}}
 	c := newCompiler(scope)
 	c.shared, c.epoch = map[uint64][]*sharedNode{}, &p.epoch
-	p.nodes = c.compileAll(exprs)
+	p.nodes, p.made = c.compileAll(exprs), c.made
 	return p, *c.err
 }
 
@@ -52,12 +53,15 @@ func (p *Projection) Eval(b *vector.Batch, rows []uint32) (*vector.Batch, error)
 }
 
 // Filter finds the rows on which a condition is true. One goroutine uses it.
-type Filter struct{ root selector }
+type Filter struct {
+	root selector
+	made *Made
+}
 
 // NewFilter compiles a condition.
 func NewFilter(e *Expr, scope Scope) (*Filter, error) {
 	c := newCompiler(scope)
-	f := &Filter{root: c.selector(e)}
+	f := &Filter{root: c.selector(e), made: c.made}
 	return f, *c.err
 }
 
@@ -128,6 +132,7 @@ type compiler struct {
 	scope     Scope
 	positions map[ColID]int
 	err       *error
+	made      *Made
 	// shared finds the calls compiled so far by hash. It is nil where evaluation is
 	// conditional, because there two nodes see different rows.
 	shared map[uint64][]*sharedNode
@@ -137,7 +142,7 @@ type compiler struct {
 }
 
 func newCompiler(scope Scope) *compiler {
-	c := compiler{scope: scope, err: new(error)}
+	c := compiler{scope: scope, err: new(error), made: new(Made)}
 	return c.over(scope.Input)
 }
 
