@@ -61,3 +61,18 @@ func TestMissingFolderIsAnIOError(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestSweepRemovesOnlyTemporaryFiles(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{prefix + "123", "MANIFEST"} {
+		if err := os.WriteFile(dir+"/"+name, nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := Sweep(dir); err != nil {
+		t.Fatal(err)
+	}
+	if left, err := os.ReadDir(dir); err != nil || len(left) != 1 || left[0].Name() != "MANIFEST" {
+		t.Errorf("the folder holds %v (%v)", left, err)
+	}
+}

@@ -2,6 +2,7 @@
 package servertest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -26,6 +27,8 @@ type Options struct {
 	SpillBytes     int64
 	BatchRows      int
 	FullParserOnly bool
+	// MemoryLimit, unless 0, is the budget of all queries.
+	MemoryLimit int64
 	// Log is the default logger if nil.
 	Log *slog.Logger
 	// Adjust, if not nil, may change the server's limits before it starts.
@@ -61,7 +64,7 @@ func Start(options Options) (*Server, error) {
 	s := &Server{
 		Address: listener.Addr().String(),
 		Catalog: tables,
-		Budget:  memory.NewBudget(memoryLimit),
+		Budget:  memory.NewBudget(cmp.Or(options.MemoryLimit, memoryLimit)),
 		cancel:  cancel,
 		stopped: make(chan struct{}),
 	}
