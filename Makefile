@@ -7,6 +7,9 @@
 # make conformance  count the sqllogictest records that pass, and check Parquet files from other writers;
 #                   CORPUS=DIR, PARQUET_CORPUS=DIR and URL=postgres://... change it
 # make differential compare generated queries with PostgreSQL 15; QUERIES=100000, SEED and URL change it
+# make sqlsmith     run the queries of Debian's sqlsmith against a new server; DURATION=1h and SEED change it
+# make damage       read Parquet files with a byte changed or cut off, under a cap on memory; DAMAGES and SEED change it
+# make fuzz         run each Go fuzz target in turn; FUZZTIME=10m changes it
 
 HOST ?= 127.0.0.1
 PORT ?= 5433
@@ -16,12 +19,15 @@ CORPUS ?= ../shared/testdata/sqllogictest
 PARQUET_CORPUS ?= $(wildcard ../shared/testdata/parquet)
 QUERIES ?= 5000
 SEED ?= 1
+DURATION ?= 10m
+DAMAGES ?= 10000
+FUZZTIME ?= 30s
 
 LINT_VERSION := 2.12.2
 LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 CLUSTER_TOOLS ?= $(CURDIR)/.tools/cluster
 
-.PHONY: build run test test-clients test-cluster lint bench conformance differential clean
+.PHONY: build run test test-clients test-cluster lint bench conformance differential sqlsmith damage fuzz clean
 
 build:
 	go build -o winnow .
@@ -73,6 +79,18 @@ conformance:
 
 differential:
 	go run ./server/logictest/differential -queries $(QUERIES) -seed $(SEED) $(if $(URL),-url '$(URL)')
+
+sqlsmith:
+	go test ./server/fuzztest -count=1 -timeout 0 -v -run SQLsmith -sqlsmith $(DURATION) -seed $(SEED)
+
+damage:
+	go test ./server/fuzztest -count=1 -timeout 0 -v -run DamagedParquet -damages $(DAMAGES) -seed $(SEED)
+
+# Go fuzzes one target at a time. An input that fails is saved under its package's testdata/fuzz/.
+fuzz:
+	@grep -roE --include='*_test.go' '^func Fuzz\w+' . | sort | while IFS=': ' read -r file _ name; do \
+		echo "$$name"; go test "$${file%/*}" -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 5s || exit 1; \
+	done
 
 clean:
 	rm -rf winnow sample .tools

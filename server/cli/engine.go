@@ -67,6 +67,7 @@ func (f *engineFlags) with(paths []string, config session.Config, work func(*ses
 	}
 	defer func() { err = errors.Join(err, tables.Close()) }()
 	defer tuneCollector(limit)()
+	defer memory.SetCeiling(limit)()
 	config.Catalog, config.Budget, config.SpillDir = tables, memory.NewBudget(limit-limit/cacheShare), f.data
 	engine := session.NewEngine(config)
 	defer func() { err = errors.Join(err, engine.Close()) }()

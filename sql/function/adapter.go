@@ -1,8 +1,10 @@
 package function
 
 import (
+	"context"
 	"errors"
 
+	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
 )
@@ -121,12 +123,19 @@ func perRow[R cell](f func(*call) (R, error)) body {
 	return stateful(func() Kernel { return rowKernel(f) }, true)
 }
 
+// cancelRows is how many rows a kernel of rowKernel computes between looks at whether to go on.
+const cancelRows = 16
+
 // rowKernel returns a kernel that calls f for each row.
 func rowKernel[R cell](f func(*call) (R, error)) Kernel {
 	write, c := writer[R](), new(call)
 	return func(env Env, args []*vector.Vector, out *vector.Vector) error {
 		*c = call{env: env, args: args, result: out.Type}
 		for i := range out.Len {
+			// A row can take milliseconds, as with numerics of thousands of digits or long texts.
+			if i%cancelRows == cancelRows-1 && env != nil && env.Context().Err() != nil {
+				return pgerror.From(context.Cause(env.Context()))
+			}
 			c.row = i
 			switch r, err := f(c); err {
 			case nil:

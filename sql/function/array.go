@@ -205,6 +205,7 @@ func arrayToString(c *call) (out []byte, err error) {
 		default:
 			continue
 		}
+		requireValue(len(out))
 		before = c.text(1)
 	}
 	return out, nil

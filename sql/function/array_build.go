@@ -185,6 +185,7 @@ func arrayFill(c *call) (types.Value, error) {
 			return types.Null, err
 		}
 	}
+	types.RequireValues(count)
 	return arrayValue(c.argType(0), types.Array{Dims: dims, Elems: slices.Repeat([]types.Value{fill}, count)}), nil
 }
 

@@ -174,6 +174,7 @@ func arrayCast(from, to types.Type, each *Func) *Func {
 		convert, in, out := each.NewKernel(), new(vector.Vector), new(vector.Vector)
 		return rowKernel(func(c *call) ([]byte, error) {
 			a := types.DecodeArray(each.Args[0], c.bytes(0))
+			size := 0
 			for i, v := range a.Elems {
 				if v.Null {
 					continue
@@ -184,6 +185,8 @@ func arrayCast(from, to types.Type, each *Func) *Func {
 					return nil, err
 				}
 				a.Elems[i] = out.Value(0)
+				size += len(a.Elems[i].Bytes)
+				requireValue(size)
 			}
 			return a.Append(nil, each.Result), nil
 		})

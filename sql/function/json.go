@@ -1,6 +1,8 @@
 package function
 
 import (
+	"cmp"
+	"iter"
 	"strconv"
 
 	"github.com/winnowdb/winnow/sql/pgerror"
@@ -77,6 +79,7 @@ func jsonMembers(name string, kind jsonb.Kind, convert func(jsonText) (types.Val
 			if rows = append(rows, v); err == nil {
 				err = failure
 			}
+			types.RequireValues(len(rows))
 		}
 		for key, value := range j.members() {
 			if key != "" {
@@ -125,28 +128,45 @@ func jsonSubscript(c *call) (types.Value, error) {
 	return c.json(0).follow(path).asJSON()
 }
 
-// hasJSONKey reports whether name is a key of an object, an element of an array, or the document itself.
-func hasJSONKey(document, name string) bool {
-	j := jsonText(document)
-	for key, value := range j.members() {
-		if key == "" {
-			key = value
+// names yields the keys of an object, the strings of an array, or the string that j is.
+func (j jsonText) names() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		offer := func(name jsonText) bool {
+			if name.kind() != jsonb.String {
+				return true
+			}
+			contents, _ := name.asText() // The strings of jsonb are always text.
+			return yield(contents.Bytes)
 		}
-		if key.isString(name) {
+		for key, value := range j.members() {
+			if !offer(cmp.Or(key, value)) {
+				return
+			}
+		}
+		offer(j)
+	}
+}
+
+func hasJSONKey(document, wanted string) bool {
+	for name := range jsonText(document).names() {
+		if name == wanted {
 			return true
 		}
 	}
-	return j.isString(name)
+	return false
 }
 
 func hasJSONKeys(all bool) body {
 	return perRow(func(c *call) (bool, error) {
-		for _, name := range c.array(1).Elems {
-			if !name.Null && hasJSONKey(c.text(0), name.Bytes) != all {
-				return !all, nil
-			}
+		missing := textSet(c.array(1).Elems)
+		wanted := len(missing)
+		for name := range jsonText(c.text(0)).names() {
+			delete(missing, name)
 		}
-		return all, nil
+		if all {
+			return len(missing) == 0, nil
+		}
+		return len(missing) < wanted, nil
 	}).neverFailing()
 }
 
@@ -173,16 +193,30 @@ func (j jsonText) contains(part jsonText) bool {
 	case j.kind() < jsonb.Array:
 		return j == part
 	}
+	// Canonical text spells a key in one way. index holds values by key, or elements by themselves.
+	var index map[jsonText]jsonText
+	searches := 0
 	for key, value := range part.members() {
-		if key == "" && !j.hasElementContaining(value) {
-			return false
+		if searches++; searches == manySearches {
+			index = map[jsonText]jsonText{}
+			for key, value := range j.members() {
+				index[cmp.Or(key, value)] = value
+			}
 		}
-		if name, _ := key.asText(); key != "" && !j.field(name.Bytes).contains(value) {
+		found := index[cmp.Or(key, value)]
+		if key != "" && index == nil {
+			name, _ := key.asText()
+			found = j.field(name.Bytes)
+		}
+		if !found.contains(value) && (key != "" || !j.hasElementContaining(value)) {
 			return false
 		}
 	}
 	return true
 }
+
+// manySearches is the number of searches of a container from which an index of it pays.
+const manySearches = 16
 
 func (j jsonText) hasElementContaining(part jsonText) bool {
 	for _, element := range j.members() {

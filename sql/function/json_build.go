@@ -68,6 +68,7 @@ func (c *call) jsonWriter() jsonWriter { return jsonWriter{c.env.Style(), ","} }
 func (w jsonWriter) inner() jsonWriter { return jsonWriter{w.style, ","} }
 
 func (w jsonWriter) append(dst []byte, t types.Type, v types.Value) []byte {
+	requireValue(len(dst))
 	switch {
 	case v.Null:
 		return append(dst, "null"...)

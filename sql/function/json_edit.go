@@ -85,12 +85,24 @@ func withoutKeys(v jsonb.Value, keys []types.Value) (jsonb.Value, error) {
 	if v.Kind < jsonb.Array {
 		return v, errDeleteFromScalar
 	}
+	unwanted := textSet(keys)
 	return withoutMembers(v, func(i int) bool {
 		if v.Kind == jsonb.Object {
-			return slices.Contains(keys, types.TextValue(v.Keys[i]))
+			return unwanted[v.Keys[i]]
 		}
-		return v.Elems[i].Kind == jsonb.String && slices.Contains(keys, types.TextValue(v.Elems[i].Text))
+		return v.Elems[i].Kind == jsonb.String && unwanted[v.Elems[i].Text]
 	}), nil
+}
+
+// textSet returns the texts that are not NULL.
+func textSet(texts []types.Value) map[string]bool {
+	set := make(map[string]bool, len(texts))
+	for _, text := range texts {
+		if !text.Null {
+			set[text.Bytes] = true
+		}
+	}
+	return set
 }
 
 func withoutIndex(c *call, v jsonb.Value) (jsonb.Value, error) {
@@ -189,6 +201,7 @@ func (e pathEdit) apply(v jsonb.Value, level int) (jsonb.Value, error) {
 type jsonLayout struct{ colon, newline, indent string }
 
 func (l jsonLayout) append(dst []byte, v jsonb.Value, depth int) []byte {
+	requireValue(len(dst))
 	if v.Kind < jsonb.Array {
 		return v.Append(dst)
 	}

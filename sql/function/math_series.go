@@ -84,7 +84,8 @@ func newNumericSeries(_ Env, _ []types.Type, args []types.Value) (Generator, err
 }
 
 func (s *numericSeries) Next(out []*vector.Vector) (n int, err error) {
-	for ; err == nil && n < out[0].Len && s.next.Cmp(s.stop) != s.step.Sign(); n++ {
+	// Very long numbers are slow, and come a few at a time.
+	for ; err == nil && n < out[0].Len && len(out[0].Data) < smallValue && s.next.Cmp(s.stop) != s.step.Sign(); n++ {
 		out[0].SetDecimal(n, s.next)
 		s.next, err = s.next.Add(s.step)
 	}

@@ -155,6 +155,7 @@ func (m *matcher) matchArrays(s string) (arrays []types.Value) {
 		if arrays = append(arrays, listValue(types.Text, groups)); !m.global {
 			break
 		}
+		types.RequireValues(len(arrays))
 	}
 	return arrays
 }
@@ -169,6 +170,7 @@ func (m *matcher) split(s string) (fields []types.Value) {
 	for found := range m.all(s, 1) {
 		if found[0] < len(s) && found[1] > from {
 			fields, from = append(fields, types.TextValue(s[from:found[0]])), found[1]
+			types.RequireValues(len(fields))
 		}
 	}
 	return append(fields, types.TextValue(s[from:]))
@@ -230,9 +232,6 @@ func regexpReplace(c *call, m *matcher) ([]byte, error) {
 			continue
 		}
 		out, copied = found.expand(append(out, s[copied:found[0]]...), s, c.text(2)), found[1]
-		if len(out) > maxValueBytes {
-			return nil, errLengthTooLarge
-		}
 		if n == wanted {
 			break
 		}
@@ -243,6 +242,7 @@ func regexpReplace(c *call, m *matcher) ([]byte, error) {
 // expand appends a replacement in which \1 to \9 and \& stand for groups of the match in s.
 func (m regexpMatch) expand(dst []byte, s, replacement string) []byte {
 	for {
+		requireValue(len(dst))
 		before, after, _ := strings.Cut(replacement, `\`)
 		if after == "" {
 			return append(dst, replacement...)

@@ -74,7 +74,12 @@ type regexpTranslator struct {
 	looksBack bool
 }
 
-const maxRegexpDepth = 500
+const (
+	maxRegexpDepth = 500
+	maxRegexpBytes = 1 << 20
+)
+
+var errRegexpTooComplex = invalidRegexp("regular expression is too complex")
 
 func invalidRegexp(reason string) error {
 	return pgerror.New(pgerror.InvalidRegularExpression, "invalid regular expression: %s", reason)
@@ -100,6 +105,9 @@ func (t *regexpTranslator) next() rune {
 }
 
 func (t *regexpTranslator) whole() regexpPart {
+	if len(t.rest) > maxRegexpBytes {
+		return t.fail(errRegexpTooComplex)
+	}
 	t.prefixes()
 	if t.literal {
 		var text strings.Builder
@@ -322,7 +330,7 @@ func (t *regexpTranslator) group() regexpPart {
 		return t.fail(pgerror.Unsupported("lookahead or lookbehind in a regular expression"))
 	}
 	if t.depth++; t.depth > maxRegexpDepth {
-		return t.fail(invalidRegexp("regular expression is too complex"))
+		return t.fail(errRegexpTooComplex)
 	}
 	part := t.alternatives()
 	if t.depth--; !t.accept(")") {

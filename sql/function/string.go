@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
@@ -64,9 +65,25 @@ const maxValueBytes = 1<<30 - 5
 
 var errLengthTooLarge = pgerror.New(pgerror.ProgramLimitExceeded, "requested length too large")
 
+// smallValue is a size that is never refused, and so is not worth working out exactly.
+const smallValue = 1 << 20
+
+// requireValue refuses a value of n bytes that is too large for its type or for memory. It does so
+// as memory.Require does, so that its callers need not count among the functions that can fail.
+func requireValue(n int) {
+	if n > maxValueBytes {
+		panic(errLengthTooLarge)
+	}
+	memory.Require(n)
+}
+
 func concatenate(_ Env, args []*vector.Vector, out *vector.Vector) error {
 	for i := range out.Len {
-		out.SetTail(i, append(append(out.Tail(), args[0].Bytes(i)...), args[1].Bytes(i)...))
+		a, b := args[0].Bytes(i), args[1].Bytes(i)
+		if len(a)+len(b) > smallValue {
+			requireValue(len(a) + len(b))
+		}
+		out.SetTail(i, append(append(out.Tail(), a...), b...))
 	}
 	return nil
 }
@@ -129,15 +146,17 @@ func replaceText(s, from, to string) string {
 	if from == "" {
 		return s
 	}
-	// A panic, as for a full vector, so that replace need not count among the functions that can fail.
-	if growth := len(to) - len(from); len(s)*growth > maxValueBytes && strings.Count(s, from)*growth > maxValueBytes {
-		panic(errLengthTooLarge)
+	if growth := len(to) - len(from); len(s)*growth > smallValue {
+		requireValue(len(s) + strings.Count(s, from)*growth)
 	}
 	return strings.ReplaceAll(s, from, to)
 }
 
+// shortList is the most bytes of a list of characters that is searched for each character of a text.
+const shortList = 128
+
 func translateText(s, from, to string) string {
-	return strings.Map(func(r rune) rune {
+	translate := func(r rune) rune {
 		at := strings.IndexRune(from, r)
 		if at < 0 {
 			return r
@@ -146,6 +165,16 @@ func translateText(s, from, to string) string {
 			return r
 		}
 		return -1
+	}
+	if len(from) <= shortList {
+		return strings.Map(translate, s)
+	}
+	known := map[rune]rune{}
+	return strings.Map(func(r rune) rune {
+		if _, ok := known[r]; !ok {
+			known[r] = translate(r)
+		}
+		return known[r]
 	}, s)
 }
 
@@ -162,6 +191,7 @@ func repeatText(s string, n int64) (string, error) {
 	if n*int64(len(s)) > maxValueBytes {
 		return "", errLengthTooLarge
 	}
+	memory.Require(int(n) * len(s))
 	return strings.Repeat(s, int(max(n, 0))), nil
 }
 
@@ -178,6 +208,7 @@ func padText(s string, width int64, fill string, left bool) (string, error) {
 		return "", errLengthTooLarge
 	}
 	each := textUnit.count(fill)
+	memory.Require(len(s) + int(missing/each)*len(fill))
 	padding := strings.Repeat(fill, int(missing/each)) + fill[:textUnit.skip(fill, missing%each)]
 	if left {
 		return padding + s, nil
@@ -206,10 +237,13 @@ func splitFields(args []types.Value) []types.Value {
 		return nil
 	}
 	parts := []string{s.Bytes}
-	if separator.Null {
-		parts = strings.Split(s.Bytes, "")
-	} else if separator.Bytes != "" {
-		parts = strings.Split(s.Bytes, separator.Bytes)
+	if separator.Null || separator.Bytes != "" {
+		by := separator.Bytes
+		if separator.Null {
+			by = ""
+		}
+		types.RequireValues(strings.Count(s.Bytes, by))
+		parts = strings.Split(s.Bytes, by)
 	}
 	fields := textValues(parts)
 	for i, field := range fields {

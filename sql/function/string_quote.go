@@ -70,6 +70,7 @@ func (c *call) joined(first int, separator string) []byte {
 	for arg := first; arg < len(c.args); arg++ {
 		if !c.null(arg) {
 			out, before = c.appendOutput(append(out, before...), arg), separator
+			requireValue(len(out))
 		}
 	}
 	return out
@@ -118,16 +119,13 @@ func cutIdentifier(s string) (name, rest string) {
 		}
 		return string(appendLower(nil, s[:end])), s[end:]
 	}
-	for {
-		part, after, closed := strings.Cut(s[1:], `"`)
-		if !closed {
+	for rest = s; strings.HasPrefix(rest, `"`); {
+		var closed bool
+		if _, rest, closed = strings.Cut(rest[1:], `"`); !closed {
 			return "", s
 		}
-		if name, s = name+part, after; !strings.HasPrefix(s, `"`) {
-			return name, s
-		}
-		name += `"`
 	}
+	return strings.ReplaceAll(s[1:len(s)-len(rest)-1], `""`, `"`), rest
 }
 
 // formatter reads the specifiers of format: %[n$][-][width|*[n$]]type.
@@ -161,6 +159,7 @@ func formatText(c *call) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
+		requireValue(len(out) + len(s))
 		out = append(out, s...)
 	}
 }

@@ -237,6 +237,7 @@ func (r *wireReader) array(elem Type) (Value, error) {
 			return Value{}, err
 		}
 		a.Elems = append(a.Elems, v)
+		RequireValues(len(a.Elems))
 	}
 	return bytesValue(a.Append(nil, elem)), nil
 }

@@ -3,6 +3,7 @@ package types
 import (
 	"encoding/binary"
 
+	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/sql/pgerror"
 )
 
@@ -33,6 +34,7 @@ func DecodeArray(elem Type, b []byte) Array {
 		a.Dims[i] = Dim{Len: int32(r.int()), Lower: int32(r.int())}
 		count *= int(a.Dims[i].Len)
 	}
+	RequireValues(count)
 	a.Elems = make([]Value, count)
 	for i := range a.Elems {
 		a.Elems[i] = r.value(elem)
@@ -50,9 +52,37 @@ func (a Array) Append(dst []byte, elem Type) []byte {
 		dst = binary.AppendVarint(binary.AppendVarint(dst, int64(d.Len)), int64(d.Lower))
 	}
 	for _, v := range a.Elems {
+		memory.Require(len(dst) + len(v.Bytes))
 		dst = appendMember(dst, elem, v)
 	}
 	return dst
+}
+
+// maxRecordDepth bounds records within records, which a recursive query can build and whose readers recurse.
+const maxRecordDepth = 1000
+
+// checkDepth refuses the encoding of a value of type t if it holds more than that many levels of records.
+func (r decoder) checkDepth(t Type, levels int) {
+	// Each level takes some bytes.
+	if len(r) <= levels {
+		return
+	}
+	if t.OID == OIDRecord {
+		if levels == 0 {
+			panic(pgerror.New(pgerror.StatementTooComplex, "stack depth limit exceeded").WithDetail("Records are nested more than %d deep.", maxRecordDepth))
+		}
+		for r != "" {
+			f := r.field()
+			decoder(f.Value.Bytes).checkDepth(f.Type, levels-1)
+		}
+	} else if elem, _ := t.Elem(); elem.OID == OIDRecord {
+		for range 2 * r.int() {
+			r.int()
+		}
+		for r != "" {
+			decoder(r.value(elem).Bytes).checkDepth(elem, levels)
+		}
+	}
 }
 
 // Field is one field of a record. A record carries its own names and types.
@@ -66,9 +96,7 @@ type Field struct {
 func DecodeRecord(b []byte) []Field {
 	var fields []Field
 	for r := decoder(b); r != ""; {
-		f := Field{Name: r.value(Text).Bytes, Type: Type{OID: OID(r.int()), Mod: int32(r.int())}}
-		f.Value = r.value(f.Type)
-		fields = append(fields, f)
+		fields = append(fields, r.field())
 	}
 	return fields
 }
@@ -76,6 +104,8 @@ func DecodeRecord(b []byte) []Field {
 // AppendRecord appends the encoding of a record.
 func AppendRecord(dst []byte, fields []Field) []byte {
 	for _, f := range fields {
+		memory.Require(len(dst) + len(f.Value.Bytes))
+		decoder(f.Value.Bytes).checkDepth(f.Type, maxRecordDepth-1)
 		dst = appendMember(dst, Text, TextValue(f.Name))
 		dst = binary.AppendVarint(binary.AppendVarint(dst, int64(f.Type.OID)), int64(f.Type.Mod))
 		dst = appendMember(dst, f.Type, f.Value)
@@ -103,6 +133,12 @@ func (r *decoder) int() int64 {
 	n, size := binary.Varint(view(string(*r)))
 	*r = (*r)[size:]
 	return n
+}
+
+func (r *decoder) field() Field {
+	f := Field{Name: r.value(Text).Bytes, Type: Type{OID: OID(r.int()), Mod: int32(r.int())}}
+	f.Value = r.value(f.Type)
+	return f
 }
 
 func (r *decoder) value(t Type) Value {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/sql/pgerror"
 )
 
@@ -14,6 +15,8 @@ const spaces = " \t\n\r\v\f"
 
 // quoteTail puts dst[start:] in double quotes. Its quotes and backslashes get a backslash, or are doubled.
 func quoteTail(dst []byte, start int, double bool) []byte {
+	// Each level of nesting doubles the quotes of the one within.
+	memory.Require(2*len(dst) - start)
 	text := string(dst[start:])
 	dst = append(dst[:start], '"')
 	for i := range len(text) {
@@ -75,6 +78,7 @@ func (a Array) appendBraces(dst []byte, elem Type, style *Style) []byte {
 			}
 		}
 		dst = append(dst, ',')
+		memory.Require(len(dst))
 	}
 	dst[len(dst)-1] = '}'
 	return dst
@@ -115,6 +119,7 @@ func parseArray(elem Type, text string, style *Style) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
+	size := 0
 	for i, v := range p.elems {
 		if v.Null {
 			continue
@@ -122,6 +127,8 @@ func parseArray(elem Type, text string, style *Style) (Value, error) {
 		if p.elems[i], err = ParseUnmodified(elem, v.Bytes, style); err != nil {
 			return Value{}, err
 		}
+		size += len(p.elems[i].Bytes)
+		memory.Require(size)
 	}
 	return bytesValue(Array{Dims: dims, Elems: p.elems}.Append(nil, elem)), nil
 }
@@ -231,5 +238,6 @@ func (p *arrayParser) element() error {
 		v = Null
 	}
 	p.elems = append(p.elems, v)
+	RequireValues(len(p.elems))
 	return nil
 }

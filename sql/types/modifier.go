@@ -4,6 +4,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/sql/pgerror"
 )
 
@@ -145,11 +146,14 @@ func ApplyModifier(t Type, v Value, explicit bool) (Value, error) {
 		return v, nil
 	}
 	a := DecodeArray(elem, view(v.Bytes))
+	size := 0
 	for i, e := range a.Elems {
 		var err error
 		if a.Elems[i], err = ApplyModifier(elem, e, explicit); err != nil {
 			return Value{}, err
 		}
+		size += len(a.Elems[i].Bytes)
+		memory.Require(size)
 	}
 	return bytesValue(a.Append(nil, elem)), nil
 }

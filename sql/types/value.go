@@ -1,6 +1,11 @@
 package types
 
-import "math"
+import (
+	"math"
+	"unsafe"
+
+	"github.com/winnowdb/winnow/sql/memory"
+)
 
 // Value is one value of a type that is known from elsewhere: a constant, a
 // parameter or a bound. Rows travel in vectors, never in Values.
@@ -14,6 +19,9 @@ type Value struct {
 
 // Null is the NULL of every type.
 var Null = Value{Null: true}
+
+// RequireValues is memory.Require for a list of n values.
+func RequireValues(n int) { memory.Require(n * int(unsafe.Sizeof(Value{}))) }
 
 // IntValue returns a value of LayoutInt.
 func IntValue(i int64) Value { return Value{Word: i} }

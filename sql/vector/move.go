@@ -1,7 +1,6 @@
 package vector
 
 import (
-	"math"
 	"slices"
 
 	"github.com/winnowdb/winnow/sql/memory"
@@ -161,9 +160,7 @@ func (v *Vector) copySpans(words []int64, from []byte) {
 		total += int(w >> 32)
 	}
 	at := len(v.data)
-	if at+total > math.MaxUint32 {
-		panic(errTooLarge)
-	}
+	memory.Require(at + total)
 	if at+total > cap(v.data) {
 		v.data = append(memory.Make[byte](0, max(at+total, 2*at)), v.data...)
 	}
@@ -215,9 +212,7 @@ func Concat(t types.Type, pieces []*Vector) *Vector {
 	for _, p := range pieces {
 		rows, size = rows+p.Len, size+len(p.Data)
 	}
-	if size > math.MaxUint32 {
-		panic(errTooLarge)
-	}
+	memory.Require(size)
 	v := &Vector{words: memory.Make[int64](0, rows), data: memory.Make[byte](0, size)}
 	v.Reset(t, 0)
 	for _, p := range pieces {

@@ -1,9 +1,7 @@
 package vector
 
 import (
-	"math"
-
-	"github.com/winnowdb/winnow/sql/pgerror"
+	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/sql/types"
 )
 
@@ -28,16 +26,10 @@ func (v *Vector) Tail() []byte { return v.data }
 
 // SetTail makes row i the bytes that were appended to Tail.
 func (v *Vector) SetTail(i int, data []byte) {
-	if len(data) > math.MaxUint32 {
-		panic(errTooLarge)
-	}
+	memory.Require(len(data))
 	v.Words[i] = Span(len(v.data), len(data)-len(v.data))
 	v.data, v.Data = data, data
 }
-
-// errTooLarge is raised by a panic, which pgerror.Recover passes on as it is:
-// a check after every write would burden each kernel for a case that few can reach.
-var errTooLarge = pgerror.New(pgerror.ProgramLimitExceeded, "a column of an intermediate result exceeds 4 GB")
 
 // SetBytes makes row i a copy of b. A vector either copies all its rows or borrows its Data.
 func (v *Vector) SetBytes(i int, b []byte) { v.SetTail(i, append(v.data, b...)) }

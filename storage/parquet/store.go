@@ -19,6 +19,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/storage/files"
 	"github.com/winnowdb/winnow/storage/parquet/metadata"
@@ -113,6 +114,7 @@ func (f *file) readFooter(ctx context.Context, in files.File) error {
 	if length > maxFooterBytes {
 		return pgerror.New(pgerror.ProgramLimitExceeded, "its footer exceeds %d MB", maxFooterBytes>>20)
 	}
+	memory.Require(int(length))
 	data := make([]byte, length)
 	rest := max(len(data)-len(tail), 0)
 	copy(data[rest:], tail[len(tail)-(len(data)-rest):])

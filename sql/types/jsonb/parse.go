@@ -2,12 +2,16 @@ package jsonb
 
 import (
 	"slices"
+	"unsafe"
 
+	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/sql/pgerror"
 )
 
 // maxDepth bounds nesting, since a stack overflow would end the process.
 const maxDepth = 10000
+
+var errTooDeep = pgerror.New(pgerror.StatementTooComplex, "stack depth limit exceeded").WithDetail("JSON is nested more than %d deep.", maxDepth)
 
 // Parse reads text as jsonb: objects are as NewObject makes them, and numbers as numeric prints them.
 func Parse(text string) (Value, error) { return parse(text, canonical) }
@@ -37,6 +41,8 @@ type parser struct {
 	end   int
 	// contents is what a string token stands for.
 	contents string
+	// size is the bytes of the tree so far.
+	size int
 }
 
 func parse(text string, m mode) (Value, error) {
@@ -64,7 +70,7 @@ func (p *parser) value(depth int) (v Value, err error) {
 	start := p.end - len(p.token)
 	switch token := p.token; {
 	case depth > maxDepth:
-		err = pgerror.New(pgerror.StatementTooComplex, "stack depth limit exceeded")
+		err = errTooDeep
 	case token == "[":
 		v, err = p.container(Array, "]", depth)
 	case token == "{":
@@ -99,7 +105,9 @@ func (p *parser) container(kind Kind, closer string, depth int) (Value, error) {
 			return v, err
 		}
 		if kind == Object {
-			v.Keys = append(v.Keys, p.contents)
+			if p.mode != checkOnly {
+				v.Keys = append(v.Keys, p.contents)
+			}
 			if err := p.key(first); err != nil {
 				return v, err
 			}
@@ -109,6 +117,8 @@ func (p *parser) container(kind Kind, closer string, depth int) (Value, error) {
 			return v, err
 		}
 		if p.mode != checkOnly {
+			p.size += int(unsafe.Sizeof(elem)) + len(elem.Text)
+			memory.Require(p.size)
 			v.Elems = append(v.Elems, elem)
 		}
 	}

@@ -72,8 +72,13 @@ func (v Value) Get(key string) (Value, bool) {
 	return Value{}, false
 }
 
-// Append appends v as jsonb prints it.
-func (v Value) Append(dst []byte) []byte {
+// Append appends v as jsonb prints it. A tree that edits have made too deep to parse raises that error by a panic.
+func (v Value) Append(dst []byte) []byte { return v.append(dst, 0) }
+
+func (v Value) append(dst []byte, depth int) []byte {
+	if depth > maxDepth {
+		panic(errTooDeep)
+	}
 	switch v.Kind {
 	case Null:
 		return append(dst, "null"...)
@@ -94,7 +99,7 @@ func (v Value) Append(dst []byte) []byte {
 		if v.Kind == Object {
 			dst = append(AppendString(dst, v.Keys[i]), ": "...)
 		}
-		dst = elem.Append(dst)
+		dst = elem.append(dst, depth+1)
 	}
 	return append(dst, brackets[1])
 }

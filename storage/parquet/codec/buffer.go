@@ -3,6 +3,8 @@ package codec
 import (
 	"slices"
 	"sync"
+
+	"github.com/winnowdb/winnow/sql/memory"
 )
 
 // Slack is the capacity that a Buffer has beyond its length. Decoders read and
@@ -15,6 +17,8 @@ type Buffer struct{ data []byte }
 // Resize returns n arbitrary bytes, followed by Slack. What b held before is lost.
 func (b *Buffer) Resize(n int) []byte {
 	if cap(b.data) < n+Slack {
+		// A few compressed or delta-coded bytes can claim gigabytes.
+		memory.Require(n)
 		b.Release()
 		b.data = idle.take(n + Slack)
 	}
