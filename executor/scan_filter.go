@@ -27,6 +27,8 @@ type scanFilter struct {
 	trialSeen, trialPassed int
 	resting, rested        bool
 	unitsRemoved           int64
+	// vainUnits counts the units since a dictionary last ruled out rows.
+	vainUnits int
 }
 
 const (
@@ -71,27 +73,25 @@ func (f *scanFilter) apply(c *scanCursor) (passed []uint32, err error) {
 			return nil, err
 		}
 	}
-	if f.live == nil {
-		passed, err = f.filter.Select(&f.input)
-	} else {
-		passed, err = f.applyLive()
-	}
+	passed, err = f.selectInput()
 	f.spent, f.seen, f.passed = f.spent+time.Since(start), f.seen+int64(c.count), f.passed+int64(len(passed))
+	if _, fixed := f.live.(*filters.Keys); fixed {
+		f.trialSeen, f.trialPassed = f.trialSeen+c.count, f.trialPassed+len(passed)
+		f.resting = f.trialSeen >= trialRows && float64(f.trialPassed) > uselessShare*float64(f.trialSeen)
+		f.rested = f.rested || f.resting
+	}
 	return passed, err
 }
 
-func (f *scanFilter) applyLive() ([]uint32, error) {
+func (f *scanFilter) selectInput() ([]uint32, error) {
+	if f.live == nil {
+		return f.filter.Select(&f.input)
+	}
 	b, err := f.projection.Eval(&f.input, nil)
 	if err != nil {
 		return nil, err
 	}
-	passed := f.live.Select(b.Cols[0], &f.scratch)
-	if _, fixed := f.live.(*filters.Keys); fixed {
-		f.trialSeen, f.trialPassed = f.trialSeen+b.Len, f.trialPassed+len(passed)
-		f.resting = f.trialSeen >= trialRows && float64(f.trialPassed) > uselessShare*float64(f.trialSeen)
-		f.rested = f.rested || f.resting
-	}
-	return passed, nil
+	return f.live.Select(b.Cols[0], &f.scratch), nil
 }
 
 // report adds a live filter's work to a profile.

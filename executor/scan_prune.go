@@ -44,12 +44,24 @@ func (c *scanCursor) prune(t scanTask) ([]span, error) {
 			return nil, err
 		}
 	}
+	for _, f := range c.active {
+		var err error
+		if spans, err = c.pruneByDictionary(f, t.unit, spans); len(spans) == 0 || err != nil {
+			f.unitsRemoved += int64(b2i(t.start == 0))
+			return nil, err
+		}
+	}
 	return spans, nil
 }
 
-// pruneWithin narrows spans by the open unit's Bloom filter and pages, if a filter is on one column.
+// prunesWithin reports whether a filter is one that a unit's indexes and dictionaries can answer.
+func (s *scan) prunesWithin(f *scanCond) bool {
+	return len(f.slots) == 1 && s.sources[f.slots[0]] != storage.RowID && (f.live != nil || s.node.Prune)
+}
+
+// pruneWithin narrows spans by the open unit's Bloom filter and pages.
 func (s *scan) pruneWithin(reader storage.Reader, f *scanCond, spans []span) ([]span, error) {
-	if len(f.slots) != 1 || s.sources[f.slots[0]] == storage.RowID || f.live == nil && !s.node.Prune {
+	if !s.prunesWithin(f) {
 		return spans, nil
 	}
 	slot := f.slots[0]

@@ -25,6 +25,10 @@ type Scratch struct {
 	flags      []bool
 	flat, keys vector.Vector
 	hasher     vector.Hasher
+	// verdicts, once made, says which entries of the dictionary with that ID pass. dictRows rows have used it.
+	verdicts []bool
+	dictID   uint64
+	dictRows int
 }
 
 // bloomBitsPerKey lets about 1% of absent keys through, with four bits set in one word for each key.
@@ -148,12 +152,16 @@ func (k *Keys) Select(v *vector.Vector, s *Scratch) []uint32 {
 	switch {
 	case k.bitmap != nil:
 		s.rows = k.bitmap.Select(s.rows, v.Flat(&s.flat).Words)
+	case k.bloom != nil && v.Dict != nil && k.judgeDictionary(v, s):
+		s.flags = vector.Resize(s.flags, v.Len)
+		vector.Gather(s.flags, s.verdicts, v.Codes)
+		s.rows = vector.SelectBools(s.rows, s.flags, true)
 	case k.bloom != nil:
 		s.rows = vector.Room(s.rows, v.Len)
 		n := 0
 		for i, h := range s.hasher.Hash(v) {
 			s.rows[n] = uint32(i)
-			if bloomBits(h)&^k.bloom[bloomWord(h, len(k.bloom))] == 0 {
+			if k.mayHold(h) {
 				n++
 			}
 		}
@@ -162,6 +170,23 @@ func (k *Keys) Select(v *vector.Vector, s *Scratch) []uint32 {
 		s.rows = vector.Room(s.rows, 0)
 	}
 	return s.settleNulls(v, k.passNull)
+}
+
+func (k *Keys) mayHold(hash uint64) bool {
+	return bloomBits(hash)&^k.bloom[bloomWord(hash, len(k.bloom))] == 0
+}
+
+// judgeDictionary tests the entries of v's dictionary, once as many rows have used it, and reports whether it has.
+func (k *Keys) judgeDictionary(v *vector.Vector, s *Scratch) bool {
+	if s.dictID != v.Dict.ID || v.Dict.ID == 0 {
+		s.dictID, s.dictRows, s.verdicts = v.Dict.ID, 0, s.verdicts[:0]
+	}
+	if s.dictRows += v.Len; len(s.verdicts) == 0 && v.Dict.Len <= s.dictRows {
+		for _, h := range s.hasher.Hash(v.Dict) {
+			s.verdicts = append(s.verdicts, k.mayHold(h))
+		}
+	}
+	return len(s.verdicts) > 0
 }
 
 // settleNulls returns s.rows with all of v's NULL rows, or with none.

@@ -73,6 +73,16 @@ type Reader interface {
 	Close()
 }
 
+// DictionaryReader is a Reader of units in which a column's rows may be codes into one dictionary.
+// Its methods come after Open and before the slot is read.
+type DictionaryReader interface {
+	Reader
+	// Dictionary returns a slot's dictionary, which is flat and holds no NULL, or nil if it has none.
+	Dictionary(slot int) (*vector.Vector, error)
+	// SkipCoded returns how many of the first rows are NULL or in the dictionary that was returned. Those cannot be read afterwards.
+	SkipCoded(slot int) (rows int, err error)
+}
+
 // Remote is a Part or a Unit that may lie across a network, where each read is a round trip.
 type Remote interface {
 	Remote() bool
