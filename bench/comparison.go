@@ -95,12 +95,12 @@ func (p *pair) onOff(ctx context.Context, name, sql, rules string, runs int) err
 	if err := p.check(ctx, sql); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	m, err := p.alternate(ctx, sql, runs, p.winnow, p.without(rules), p.duckDB)
+	best, err := p.bestMirrored(ctx, sql, runs, p.without(""), p.without(rules), p.duckDB)
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	read, err := p.reads(ctx, sql)
-	on, off, theirs := slices.Min(m[0].times), slices.Min(m[1].times), slices.Min(m[2].times)
+	on, off, theirs := best[0], best[1], best[2]
 	fmt.Printf(onOffLine, name, milliseconds(on), milliseconds(off), milliseconds(theirs), ratio(off, on), ratio(on, theirs),
 		fmt.Sprintf("%d of %d, %d", read.Groups, read.Total, read.Bytes))
 	return err
@@ -137,14 +137,14 @@ func (p *pair) reads(ctx context.Context, sql string) (planReads, error) {
 
 // toggled prints, for each query and for all, the time of one configuration over another's.
 func (t *target) toggled(ctx context.Context, title string, queries []query, runs int, with, without engine.Engine) error {
-	fmt.Printf("\n%s (best of %d runs)\n", title, runs)
+	fmt.Printf("\n%s (best of %d runs)\n", title, 2*runs)
 	var ratios []float64
 	for i, q := range queries {
-		m, err := t.alternate(ctx, q.sql, runs, with, without)
+		best, err := t.bestMirrored(ctx, q.sql, runs, with, without)
 		if err != nil {
 			return fmt.Errorf("%s: %w", q, err)
 		}
-		ratios = append(ratios, float64(slices.Min(m[0].times))/float64(slices.Min(m[1].times)))
+		ratios = append(ratios, float64(best[0])/float64(best[1]))
 		if fmt.Printf("%s %.2f  ", q, ratios[i]); i%10 == 9 || i == len(queries)-1 {
 			fmt.Println()
 		}

@@ -14,7 +14,7 @@ const (
 
 func runtimeFiltersSuite(flags *flag.FlagSet) func(context.Context) error {
 	t := declareTarget(flags)
-	runs := flags.Int("runs", 5, "timed runs of each TPC query; the two joins get five times as many")
+	runs := flags.Int("runs", 3, "rounds of two timed runs of each TPC query; the two joins get ten times as many")
 	return func(ctx context.Context) error {
 		tpch, err := tpchQueries(t.scale, 0, 0)
 		if err != nil {
@@ -38,11 +38,11 @@ func (t *target) filtersOn(ctx context.Context, data dataset, queries []query, r
 	}
 	defer p.close()
 	if data.name == tpchData.name {
-		if err := p.lineitemJoins(ctx, 5*runs); err != nil {
+		if err := p.lineitemJoins(ctx, 10*runs); err != nil {
 			return err
 		}
 	}
-	if err := t.toggled(ctx, data.name+": time with runtime_filters over time without", queries, runs, p.winnow, p.without("runtime_filters")); err != nil {
+	if err := t.toggled(ctx, data.name+": time with runtime_filters over time without", queries, runs, p.without(""), p.without("runtime_filters")); err != nil {
 		return err
 	}
 	transfer := configured{p.winnow, "winnow.enabled_rules", "predicate_transfer"}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/winnowdb/winnow/bench/engine"
@@ -35,6 +36,22 @@ func (t *target) alternate(ctx context.Context, sql string, runs int, engines ..
 		}
 	}
 	return results, nil
+}
+
+// bestMirrored returns each engine's best time. A round runs them in order and then in reverse,
+// because a short query is slower after another engine's turn than after its own.
+func (t *target) bestMirrored(ctx context.Context, sql string, rounds int, engines ...engine.Engine) ([]time.Duration, error) {
+	back := slices.Clone(engines)
+	slices.Reverse(back)
+	m, err := t.alternate(ctx, sql, rounds, slices.Concat(engines, back)...)
+	if err != nil {
+		return nil, err
+	}
+	best := make([]time.Duration, len(engines))
+	for i := range best {
+		best[i] = slices.Min(slices.Concat(m[i].times, m[len(m)-1-i].times))
+	}
+	return best, nil
 }
 
 // timeAll prints a line for each query as soon as it is measured, and then the summary.

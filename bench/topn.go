@@ -24,7 +24,7 @@ var topNData = dataset{name: "topn", files: []file{
 
 func topNSuite(flags *flag.FlagSet) func(context.Context) error {
 	t := declareTarget(flags)
-	runs := flags.Int("runs", 9, "timed runs of each query")
+	runs := flags.Int("runs", 7, "rounds of two timed runs of each query")
 	return func(ctx context.Context) error {
 		p, err := t.openPair(ctx, topNData)
 		if err != nil {

@@ -72,11 +72,11 @@ func (r *run) newScan(n *plan.Scan, cols []expr.ColID) (*scan, []storage.Unit, e
 }
 
 func (s *scan) read(units []storage.Unit) flow {
-	if s.node.Order != nil {
-		s.orderUnits(units)
-	}
 	if s.node.Top > 0 {
 		s.proveBound(units)
+	}
+	if units = s.pruneByLive(units); s.node.Order != nil {
+		s.orderUnits(units)
 	}
 	if slices.ContainsFunc(units, storage.IsRemote) {
 		return s.readRemote(units)

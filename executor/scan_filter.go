@@ -96,13 +96,18 @@ func (f *scanFilter) selectInput() ([]uint32, error) {
 
 // report adds a live filter's work to a profile.
 func (f *scanFilter) report(a *plan.LiveActual, style *types.Style) {
-	kind, bounds := f.live.Describe()
-	a.Kind, a.SwitchedOff = kind, a.SwitchedOff || f.rested
+	f.describe(a, style)
+	a.SwitchedOff = a.SwitchedOff || f.rested
 	a.UnitsRemoved, a.RowsRemoved = a.UnitsRemoved+f.unitsRemoved, a.RowsRemoved+f.seen-f.passed
-	if bounds.HasMin {
-		a.Min = string(types.AppendText(nil, f.expr.Type, bounds.Min, style))
+}
+
+// describe puts a live filter's kind and present bounds in a profile.
+func (c *scanCond) describe(a *plan.LiveActual, style *types.Style) {
+	kind, bounds := c.live.Describe()
+	if a.Kind = kind; bounds.HasMin {
+		a.Min = string(types.AppendText(nil, c.expr.Type, bounds.Min, style))
 	}
 	if bounds.HasMax {
-		a.Max = string(types.AppendText(nil, f.expr.Type, bounds.Max, style))
+		a.Max = string(types.AppendText(nil, c.expr.Type, bounds.Max, style))
 	}
 }

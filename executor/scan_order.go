@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/winnowdb/winnow/filters"
@@ -16,19 +17,20 @@ func (s *scan) orderUnits(units []storage.Unit) {
 	order := s.r.orderOf(*key)
 	type ranked struct {
 		unit  storage.Unit
+		place int
 		best  types.Value
 		known bool
 	}
-	ranks := make([]ranked, len(units))
+	ranks, zoneOf := make([]ranked, len(units)), s.zoneOf(s.r.meta.Ref(key.Col))
 	for i, unit := range units {
-		ranks[i].unit = unit
-		ranks[i].best, ranks[i].known = order.Best(s.zones(unit.Zone).Of(key.Col))
+		ranks[i].unit, ranks[i].place = unit, i
+		ranks[i].best, ranks[i].known = order.Best(zoneOf(unit))
 	}
-	slices.SortStableFunc(ranks, func(a, b ranked) int {
+	slices.SortFunc(ranks, func(a, b ranked) int {
 		if !a.known || !b.known {
-			return b2i(a.known) - b2i(b.known)
+			return cmp.Or(b2i(a.known)-b2i(b.known), a.place-b.place)
 		}
-		return order.Compare(a.best, b.best)
+		return cmp.Or(order.Compare(a.best, b.best), a.place-b.place)
 	})
 	for i := range ranks {
 		units[i] = ranks[i].unit
@@ -54,15 +56,27 @@ func (s *scan) proveBound(units []storage.Unit) {
 		rows  int64
 	}
 	var proofs []proof
+	// enough is the best proof so far that suffices alone. Those no better than it are of no use.
+	var enough proof
+	zoneOf := s.zoneOf(key)
 	for _, unit := range units {
-		z, rows := s.zones(unit.Zone).Zone(key), int64(unit.Rows())
+		z, rows := zoneOf(unit), int64(unit.Rows())
 		if z.NullsKnown && !z.AllNull && !order.NullsFirst {
 			rows, z.Nulls = rows-z.Nulls, 0
 		}
+		worst, known := order.Worst(z)
 		// The zone of the row ids is exact only if no row is deleted.
-		if worst, known := order.Worst(z); known && unit.Zone(storage.RowID).Exact {
+		if !known || enough.rows > 0 && order.Compare(worst, enough.worst) >= 0 || !unit.Zone(storage.RowID).Exact {
+			continue
+		}
+		if rows >= s.node.Top {
+			enough = proof{worst, rows}
+		} else {
 			proofs = append(proofs, proof{worst, rows})
 		}
+	}
+	if enough.rows > 0 {
+		proofs = append(proofs, enough)
 	}
 	slices.SortFunc(proofs, func(a, b proof) int { return order.Compare(a.worst, b.worst) })
 	needed := s.node.Top

@@ -5,10 +5,37 @@ import (
 	"slices"
 
 	"github.com/winnowdb/winnow/filters"
+	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/storage"
 )
+
+// pruneByLive drops the units that a live filter already rules out. That is often all but a few, which then need no workers.
+func (s *scan) pruneByLive(units []storage.Unit) []storage.Unit {
+	for i := range s.conds {
+		c, before := &s.conds[i], len(units)
+		if c.live == nil {
+			continue
+		}
+		zoneOf := s.zoneOf(c.expr)
+		units = slices.DeleteFunc(units, func(u storage.Unit) bool { return c.live.Test(zoneOf(u)) == filters.CannotMatch })
+		s.record(func(a *plan.Actual) {
+			c.describe(&a.Live[c.target], s.r.Env.Style())
+			a.Live[c.target].UnitsRemoved += int64(before - len(units))
+		})
+	}
+	return units
+}
+
+// zoneOf returns the way to an expression's zone in each of many units.
+func (s *scan) zoneOf(e *expr.Expr) func(storage.Unit) filters.Zone {
+	if e.Op == expr.OpColumn {
+		column := s.node.Positions[slices.Index(s.node.Cols, e.Col)]
+		return func(u storage.Unit) filters.Zone { return u.Zone(column) }
+	}
+	return func(u storage.Unit) filters.Zone { return s.zones(u.Zone).Zone(e) }
+}
 
 // prune chooses the filters that a task needs, opens its unit if any row may match, and returns the ranges to read.
 func (c *scanCursor) prune(t scanTask) ([]span, error) {
