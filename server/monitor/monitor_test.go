@@ -34,7 +34,7 @@ func TestHealthFollowsTheDisk(t *testing.T) {
 	var broken atomic.Bool
 	free.Store(100 << 20)
 	disk := errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if broken.Load() && op.Kind == errorfs.OpFileWrite && strings.HasSuffix(op.Path, ".log") {
+		if broken.Load() && op.Kind.ReadOrWrite() == errorfs.OpIsWrite {
 			return errorfs.ErrInjected
 		}
 		return nil
@@ -82,4 +82,5 @@ func TestHealthFollowsTheDisk(t *testing.T) {
 		t.Fatal("the write did not fail")
 	}
 	expect("/healthz", 503, "store failed")
+	broken.Store(false)
 }

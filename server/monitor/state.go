@@ -35,7 +35,7 @@ func (s *engineState) trouble() string {
 	case pgerror.From(err).Code == pgerror.DiskFull:
 		return "disk full: reads go on, and writes are refused"
 	}
-	return "store failed: reads go on, and writes are refused until a restart"
+	return "store failed: reads go on, and writes are refused"
 }
 
 var (

@@ -5,7 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/winnowdb/winnow/sql/pgerror"
 )
@@ -43,6 +47,27 @@ func TestBackupHoldsOneMoment(t *testing.T) {
 	if note := must(restored.Note("note")); string(note) != "kept" {
 		t.Errorf("the note is %q", note)
 	}
+}
+
+func TestBackupOfAFailedStoreOmitsTheFailedCommit(t *testing.T) {
+	var broken atomic.Bool
+	db := must(Open(Options{Dir: "d", FS: errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if broken.Load() && op.Kind.ReadOrWrite() == errorfs.OpIsWrite {
+			return errorfs.ErrInjected
+		}
+		return nil
+	}))}))
+	table := create(db, 1, 1)
+	broken.Store(true)
+	wantCode(t, inTxn(db, func(tx *Txn) error { return insert(tx, table, 2, 2) }), pgerror.IOError)
+	var backup bytes.Buffer
+	check(db.Backup(&backup))
+	broken.Store(false)
+	check(db.Close())
+
+	dir := t.TempDir()
+	check(Restore(dir, &backup))
+	wantContents(t, readLatest(open(t, Options{Dir: dir}), table), 1, 1)
 }
 
 func TestDamagedBackupLeavesNothing(t *testing.T) {

@@ -1,6 +1,6 @@
 package table
 
-// CheckWritable returns the error that an insert would get now for a full disk or a failed log.
+// CheckWritable returns the error that an insert would get now for a full disk or a failed write.
 func (db *DB) CheckWritable() error {
 	if err := db.kv.Err(); err != nil {
 		return err

@@ -35,6 +35,11 @@ func (db *DB) resume(ctx context.Context) error {
 func (db *DB) revokeFailed() error {
 	db.commitMu.Lock()
 	defer db.commitMu.Unlock()
+	return db.settleCommits()
+}
+
+// settleCommits leaves Pebble with the visible commits and no others, for as long as the caller holds commitMu.
+func (db *DB) settleCommits() error {
 	if db.lastCommit != nil {
 		<-db.lastCommit.done
 	}

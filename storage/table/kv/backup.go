@@ -32,25 +32,29 @@ const (
 	restoredFileBytes = 32 << 20
 )
 
-// Backup writes all keys as they are at one moment, which is what a crash at that moment could leave.
-func (s *Store) Backup(w io.Writer) error {
+// Image is all keys as they were at one moment. It keeps their files until it is closed.
+type Image struct{ it *pebble.Iterator }
+
+// NewImage returns an image, which must be closed.
+func (s *Store) NewImage() (*Image, error) {
 	// An iterator alone may also miss a file that is ingested as it opens. Once open, it holds on to what it needs.
 	snapshot := s.db.NewSnapshot()
+	defer func() { _ = snapshot.Close() }() // It never fails.
 	it, err := snapshot.NewIter(nil)
-	_ = snapshot.Close() // It never fails.
-	if err != nil {
-		return translate(err)
-	}
-	defer func() { _ = it.Close() }() // It only repeats the iterator's error.
-	// The copy should not be ahead of its original. If the log has failed, a copy matters all the more.
-	_ = s.Sync()
+	return &Image{it}, translate(err)
+}
 
+// Close releases the image.
+func (m *Image) Close() { _ = m.it.Close() } // Backup has reported its error.
+
+// Backup writes the image for Restore.
+func (m *Image) Backup(w io.Writer) error {
 	sum := xxhash.New()
 	out := bufio.NewWriterSize(io.MultiWriter(w, sum), backupBuffer)
-	if err := writePairs(out, it); err != nil {
+	if err := writePairs(out, m.it); err != nil {
 		return err
 	}
-	_, err = w.Write(sum.Sum(nil))
+	_, err := w.Write(sum.Sum(nil))
 	return err
 }
 
