@@ -72,8 +72,14 @@ func versionCommand() *cobra.Command {
 	}
 }
 
-// version is the tag or commit that the Go tool recorded in the program.
+// release is set by make dist.
+var release string
+
+// version is the release, or else the tag or commit that the Go tool recorded in the program.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
