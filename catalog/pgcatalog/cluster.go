@@ -154,11 +154,11 @@ func settingRows(x *Inspector) rows {
 			kind = "bool"
 		}
 		source := pick(s.Value != s.Reset, "session", pick(s.Value != s.Initial, "client", "default"))
-		if strings.HasSuffix(s.Name, "_timeout") {
+		if strings.HasSuffix(s.Name, "_timeout") || strings.Contains(s.Name, "_duration_") {
 			unit, s.Value, s.Reset = text("ms"), milliseconds(s.Value), milliseconds(s.Reset)
 		}
-		g.add(text(s.Name), text(s.Value), unit, text(s.Summary), text(pick(s.ReadOnly, "internal", "user")), text(kind), text(source),
-			text(s.Initial), text(s.Reset), text(pick(s.ReadOnly, "Preset Options", "Client Connection Defaults")))
+		g.add(text(s.Name), text(s.Value), unit, text(s.Summary), text(s.Context), text(kind), text(source),
+			text(s.Initial), text(s.Reset), text(pick(s.Context == "internal", "Preset Options", "Client Connection Defaults")))
 	}
 	return g.named("name setting unit short_desc context vartype source boot_val reset_val category").with("pending_restart=f")
 }
@@ -167,7 +167,7 @@ func settingRows(x *Inspector) rows {
 func milliseconds(shown string) string {
 	const day = 24 * time.Hour
 	digits := strings.TrimRight(shown, "dhimns")
-	unit := map[string]time.Duration{"ms": time.Millisecond, "s": time.Second, "min": time.Minute, "h": time.Hour, "d": day}[shown[len(digits):]]
+	unit := map[string]time.Duration{"": time.Millisecond, "ms": time.Millisecond, "s": time.Second, "min": time.Minute, "h": time.Hour, "d": day}[shown[len(digits):]]
 	return strconv.FormatInt(must(strconv.ParseInt(digits, 10, 64))*unit.Milliseconds(), 10)
 }
 

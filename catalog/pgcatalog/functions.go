@@ -63,6 +63,7 @@ func init() {
 	defineNames()
 	defineComments()
 	defineSizes()
+	defineLocks()
 	defineAbsentFeatures()
 	defineSet("pg_get_keywords", nil, "word:text catcode:char barelabel:bool catdesc:text baredesc:text", keywords)
 	defineSet("pg_options_to_table", takes(arrayType(types.Text)), "option_name:text option_value:text", func(_ *Inspector, args []value) (g grid) {

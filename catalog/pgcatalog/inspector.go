@@ -21,6 +21,8 @@ type Host interface {
 	Context() context.Context
 	Statement() *catalog.Statement
 	Settings() []Setting
+	Prepared() []Prepared
+	Cursors() []Cursor
 	// PrintExpressions returns a list of stored expressions on a table, which may be nil, as
 	// PostgreSQL prints them. Unless it is the zero Type, to is what they are assigned to.
 	PrintExpressions(sql string, table *catalog.Relation, to types.Type, pretty bool) (string, error)
@@ -33,7 +35,8 @@ type Setting struct {
 	Name, Value, Summary string
 	// Initial is the built-in value, and Reset what RESET returns to.
 	Initial, Reset string
-	ReadOnly       bool
+	// Context says who may change it: internal (nobody), superuser or user.
+	Context string
 }
 
 // Inspector is the catalog as one statement's queries see it. It is safe for concurrent use. Its unexported

@@ -77,10 +77,16 @@ func (x *Inspector) fileBytes(pattern string) (total int64) {
 	return total
 }
 
-// databaseBytes counts the stored tables and their indexes.
+// databaseBytes counts the stored tables with their indexes, and the files of other tables.
 func (x *Inspector) databaseBytes(d *catalog.Database) (total int64) {
 	for _, schema := range x.snapshot().Schemas(d.OID) {
-		for _, r := range x.snapshot().Relations(schema.OID) {
+		for _, r := range must(x.statement().Relations(x.host.Context(), schema)) {
+			if r.Path != "" {
+				total += x.fileBytes(r.Path)
+			}
+			if r.Storage == 0 {
+				continue
+			}
 			total += x.committed(r.OID, func(t *catalog.Table) int64 {
 				bytes := must(t.View().Usage()).Bytes
 				for _, index := range t.Relation.Indexes {

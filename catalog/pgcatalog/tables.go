@@ -40,6 +40,7 @@ var builders = map[string]func(*Inspector) rows{
 	"pg_stat_all_indexes": indexStatistics, "pg_stat_user_indexes": indexStatistics,
 	"pg_stat_all_tables": tableStatistics, "pg_stat_user_tables": tableStatistics,
 	"pg_tables": tablesView, "pg_timezone_names": zoneRows, "pg_views": viewsView,
+	"pg_cursors": cursorRows, "pg_locks": lockRows, "pg_prepared_statements": preparedRows, "pg_stats": statsRows,
 
 	"information_schema.applicable_roles":                standardApplicableRoles,
 	"information_schema.character_sets":                  standardCharacterSets,

@@ -61,7 +61,8 @@ func (s *Session) analyzeDeclare(analysis *env, stmt *pg_query.DeclareCursorStmt
 		}
 		cursor := s.newPortal(query, args)
 		cursor.hold, cursor.scrolls = hold, stmt.Options&cursorScroll != 0
-		s.portals[stmt.Portalname] = cursor
+		cursor.sql = s.timing.sql
+		s.withNames(func() { s.portals[stmt.Portalname] = cursor })
 		err := cursor.start(env.ctx)
 		if err == nil && cursor.scrolls {
 			err = cursor.keepRows()

@@ -75,7 +75,7 @@ func (s *Session) DescribeStatement(name string) ([]types.Type, Description, err
 }
 
 // CloseStatement forgets a prepared statement, if it exists.
-func (s *Session) CloseStatement(name string) { delete(s.prepared, name) }
+func (s *Session) CloseStatement(name string) { s.withNames(func() { delete(s.prepared, name) }) }
 
 // Bind makes a portal of a prepared statement, with an argument for each parameter and a
 // choice of form for each column. It keeps no reference to the arguments.
@@ -108,7 +108,7 @@ func (s *Session) Bind(name, statementName string, args []Argument, binary []boo
 		for i := range p.Columns {
 			p.Columns[i].Binary = binary[i]
 		}
-		s.portals[name] = p
+		s.withNames(func() { s.portals[name] = p })
 		return nil
 	})
 }

@@ -1,6 +1,8 @@
 package session
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/winnowdb/winnow/catalog"
@@ -18,12 +20,48 @@ func (e *env) Settings() []pgcatalog.Setting {
 	for i, def := range definitionList {
 		key, scratch := strings.ToLower(def.name), *now
 		_, err := def.parse(&scratch, def.name, now.get(key))
+		context := "user"
+		if err != nil && pgerror.From(err).Code == pgerror.CantChangeRuntimeParam {
+			context = "internal"
+		} else if def.name == slowStatementSetting {
+			context = "superuser"
+		}
 		list[i] = pgcatalog.Setting{
-			Name: def.name, Value: now.get(key), Summary: def.summary, Initial: def.initial, Reset: initial.get(key),
-			ReadOnly: err != nil && pgerror.From(err).Code == pgerror.CantChangeRuntimeParam,
+			Name: def.name, Value: now.get(key), Summary: def.summary, Initial: def.initial, Reset: initial.get(key), Context: context,
 		}
 	}
 	return list
+}
+
+func (e *env) Prepared() (list []pgcatalog.Prepared) {
+	s := e.session
+	s.withNames(func() {
+		for _, name := range slices.Sorted(maps.Keys(s.prepared)) {
+			if p := s.prepared[name]; name != "" {
+				list = append(list, pgcatalog.Prepared{Name: name, SQL: p.sql, Made: p.madeAt, Params: p.params, FromSQL: p.sql != p.statement.source})
+			}
+		}
+	})
+	return list
+}
+
+func (e *env) Cursors() (list []pgcatalog.Cursor) {
+	s := e.session
+	s.withNames(func() {
+		for _, name := range slices.Sorted(maps.Keys(s.portals)) {
+			p := s.portals[name]
+			binary := len(p.Columns) > 0 && !slices.ContainsFunc(p.Columns, func(c Column) bool { return !c.Binary })
+			list = append(list, pgcatalog.Cursor{Name: name, SQL: p.sql, Made: p.madeAt, Hold: p.hold, Binary: binary, Scrolls: p.scrolls})
+		}
+	})
+	return list
+}
+
+// withNames guards the changes of s.prepared and s.portals from the workers that list them.
+func (s *Session) withNames(work func()) {
+	s.namesMu.Lock()
+	defer s.namesMu.Unlock()
+	work()
 }
 
 func (e *env) printOptions(pretty bool) deparse.Options {

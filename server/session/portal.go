@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"strconv"
+	"time"
 
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
@@ -27,6 +28,7 @@ type portal struct {
 	held, scrolls bool
 	spool         *spool
 	sql           string
+	madeAt        time.Time
 
 	started, failed bool
 	// running keeps a command such as CLOSE ALL or COMMIT from closing the portal that runs it.
@@ -49,7 +51,7 @@ func (s *Session) newPortal(cmd *command, args []types.Value) *portal {
 		// The context of the analysis may have ended.
 		env.statement.Names = env.style.Names
 	}
-	return &portal{Description: cmd.Description, command: cmd, args: args, env: env, interrupt: interrupt, made: s.clock}
+	return &portal{Description: cmd.Description, command: cmd, args: args, env: env, interrupt: interrupt, made: s.clock, madeAt: s.requestTime}
 }
 
 // work does a step on behalf of the request that ctx belongs to. A portal that fails stays failed.
@@ -168,7 +170,7 @@ func (p *portal) close() {
 // ClosePortal closes a portal, if it exists.
 func (s *Session) ClosePortal(name string) {
 	if p := s.portals[name]; p != nil {
-		delete(s.portals, name)
+		s.withNames(func() { delete(s.portals, name) })
 		if !p.running {
 			p.close()
 		}

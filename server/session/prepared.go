@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	pg_query "github.com/pganalyze/pg_query_go/v6"
 
@@ -26,6 +27,9 @@ type prepared struct {
 	analyzed uint64
 	// last is the latest analysis.
 	last *command
+	// sql is the text of the request that made it.
+	sql    string
+	madeAt time.Time
 }
 
 var emptyCommand = &command{
@@ -51,7 +55,11 @@ func (s *Session) prepare(ctx context.Context, name string, stmt statement, decl
 	if s.prepared[name] != nil {
 		return pgerror.New(pgerror.DuplicatePreparedStatement, "prepared statement \"%s\" already exists", name)
 	}
-	s.prepared[name] = &prepared{Description: cmd.Description, statement: stmt, params: params, first: cmd, last: cmd, analyzed: s.clock}
+	p := &prepared{
+		Description: cmd.Description, statement: stmt, params: params, first: cmd, last: cmd, analyzed: s.clock,
+		sql: s.timing.sql, madeAt: s.requestTime,
+	}
+	s.withNames(func() { s.prepared[name] = p })
 	return nil
 }
 
@@ -178,5 +186,5 @@ func (s *Session) runDeallocate(stmt *pg_query.DeallocateStmt) (string, error) {
 
 // deallocateAll spares the unnamed statement, which SQL cannot see.
 func (s *Session) deallocateAll() {
-	maps.DeleteFunc(s.prepared, func(name string, _ *prepared) bool { return name != "" })
+	s.withNames(func() { maps.DeleteFunc(s.prepared, func(name string, _ *prepared) bool { return name != "" }) })
 }

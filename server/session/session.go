@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -33,6 +34,8 @@ type Session struct {
 
 	settings settings
 	tx       transaction
+	// Only the session's goroutine changes the next two, and does so under namesMu.
+	namesMu  sync.Mutex
 	prepared map[string]*prepared
 	portals  map[string]*portal
 

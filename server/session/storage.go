@@ -26,6 +26,7 @@ func (e *env) Statement() *catalog.Statement {
 func (s *Session) store() *catalog.Tx {
 	if s.tx.store == nil {
 		s.tx.store = s.config.Catalog.Begin(table.ReadCommitted)
+		s.tx.store.SetLabel(s.pid)
 	}
 	return s.tx.store
 }

@@ -41,6 +41,8 @@ const maxSpare = 256
 type Owner struct {
 	// Timeout bounds each wait, unless it is 0.
 	Timeout time.Duration
+	// Label names the owner in List.
+	Label int32
 	// held has an entry for each of the owner's holds, oldest first. Those below floor never grow.
 	held    []*queue
 	floor   int
