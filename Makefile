@@ -31,8 +31,7 @@ LINT_VERSION := 2.12.2
 LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 CLUSTER_TOOLS ?= $(CURDIR)/.tools/cluster
 
-.PHONY: build run test test-clients test-cluster lint bench conformance differential sqlsmith damage fuzz clean
-.PHONY: build dist test-dist run test test-clients test-cluster lint bench conformance differential clean
+.PHONY: build dist test-dist run test test-clients test-cluster lint bench conformance differential sqlsmith damage fuzz clean
 
 build:
 	go build -o winnow .
