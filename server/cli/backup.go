@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +24,14 @@ func backupCommand() *cobra.Command {
 			if len(args) != 2 {
 				return withUsage(cmd, errors.New("give the server's URL and a folder"))
 			}
-			return backup.Take(cmd.Context(), args[0], args[1], objects)
+			switch err := backup.Take(cmd.Context(), args[0], args[1], objects); {
+			case err == nil:
+				return nil
+			case cmd.Context().Err() != nil:
+				return errors.New("the backup was interrupted")
+			default:
+				return fmt.Errorf("the backup failed: %w", err)
+			}
 		},
 	}
 	declareObjectFlags(cmd, &objects)
