@@ -22,9 +22,10 @@ type conn struct {
 	// tls is nil unless socket encrypts.
 	tls *tls.ConnectionState
 	// life ends, with the reason as its cause, when the connection must stop what it is doing.
-	life context.Context
-	in   *receiver
-	out  *sender
+	life    context.Context
+	watcher *watcher
+	in      *receiver
+	out     *sender
 
 	session *session.Session
 	secret  [4]byte
@@ -42,11 +43,16 @@ func (s *Server) serve(life, draining context.Context, socket net.Conn) {
 	defer end(nil)
 	draining, drain := context.WithCancel(draining)
 	defer drain()
-	c := &conn{server: s, socket: socket, life: life, out: &sender{socket: socket, lost: end}}
-	defer func() { _ = c.socket.Close() }()
+	below := &outlet{Conn: socket, life: life}
+	c := &conn{server: s, socket: below, life: life, out: &sender{socket: below, outlet: below, lost: end}}
+	defer func() {
+		end(nil) // Closing an encrypted stream writes to it, and must not wait long.
+		_ = c.socket.Close()
+	}()
 	hurry := func() { _ = socket.SetWriteDeadline(time.Now().Add(farewellTimeout)) }
-	defer context.AfterFunc(life, hurry)()
-	defer context.AfterFunc(draining, func() { _ = socket.SetReadDeadline(time.Now()) })()
+	wake := func() { _ = socket.SetReadDeadline(time.Now()) }
+	defer context.AfterFunc(life, func() { hurry(); wake() })()
+	defer context.AfterFunc(draining, wake)()
 
 	err := c.run(draining, func(cause error) { end(cause); drain() })
 	if err == nil {
@@ -61,6 +67,7 @@ func (s *Server) serve(life, draining context.Context, socket net.Conn) {
 		if fatal.Code == pgerror.InternalError {
 			s.log.Error("connection failed", "error", fatal.Message, "stack", fatal.Stack)
 		}
+		end(fatal)
 		hurry()
 		c.out.sendError("FATAL", fatal, "")
 		_ = c.out.flush()
@@ -78,14 +85,15 @@ func (c *conn) run(draining context.Context, end context.CancelCauseFunc) (err e
 		return err
 	}
 	defer c.session.Close()
+	c.out.outlet.session = c.session
 	if err := c.greet(); err != nil {
 		return err
 	}
 	defer c.server.dismiss(c)
 
-	watched := watch(draining, c.socket, end)
-	defer watched.pause()
-	c.in = newReceiver(watched)
+	c.watcher = watch(draining, c.socket, end)
+	defer c.watcher.pause()
+	c.in = newReceiver(c.watcher)
 	c.ready()
 	for c.life.Err() == nil {
 		if err := c.step(); errors.Is(err, io.EOF) {

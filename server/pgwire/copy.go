@@ -1,6 +1,7 @@
 package pgwire
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -39,7 +40,7 @@ func (c copyClient) Send(binary bool, columns int, write func(io.Writer) error) 
 // Write sends one message, which clients expect to be one row.
 func (c copyClient) Write(row []byte) (int, error) {
 	c.out.send(&pgproto3.CopyData{Data: row})
-	return len(row), c.out.err
+	return len(row), cmp.Or(c.out.err, c.out.outlet.interruption())
 }
 
 // copyReader joins the client's CopyData messages, up to CopyDone.
@@ -63,6 +64,9 @@ func (r *copyReader) Read(p []byte) (int, error) {
 }
 
 func (r *copyReader) message() ([]byte, error) {
+	// Like any running statement, a COPY may go on for a while after a shutdown begins.
+	defer func(until context.Context) { r.watcher.until = until }(r.watcher.until)
+	r.watcher.until = r.life
 	kind, body, err := r.in.next()
 	switch {
 	case err != nil:

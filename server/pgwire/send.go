@@ -1,6 +1,7 @@
 package pgwire
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"io"
@@ -28,6 +29,7 @@ const (
 // sender buffers a connection's messages. It is the session's Output. After a failed write it drops everything.
 type sender struct {
 	socket  io.Writer
+	outlet  *outlet
 	lost    context.CancelCauseFunc
 	err     error
 	buf     []byte
@@ -48,11 +50,17 @@ func (s *sender) send(msg pgproto3.BackendMessage) {
 
 // flush writes the buffer. A failure also ends the connection's life, so a caller need not pass it on.
 func (s *sender) flush() error {
-	if s.err == nil && len(s.buf) > 0 {
-		if _, err := s.socket.Write(s.buf); err != nil {
-			s.err = errClientLost
-			s.lost(s.err)
-		}
+	var err error
+	switch {
+	case s.err != nil:
+	case len(s.buf) > 0:
+		_, err = s.socket.Write(s.buf)
+	case s.outlet.unsent != nil:
+		_, err = s.outlet.Write(nil)
+	}
+	if err != nil {
+		s.err = errClientLost
+		s.lost(s.err)
 	}
 	s.buf = s.buf[:0]
 	if cap(s.buf) > 4*flushSize {
@@ -99,7 +107,7 @@ func (s *sender) Rows(columns []session.Column, batch *vector.Batch, style *type
 			return pgerror.New(pgerror.ProgramLimitExceeded, "a result row exceeds 1 GB")
 		}
 		if s.buf = buf; len(buf) >= flushSize {
-			if err := s.flush(); err != nil {
+			if err := cmp.Or(s.flush(), s.outlet.interruption()); err != nil {
 				return err
 			}
 		}

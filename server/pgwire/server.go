@@ -40,7 +40,7 @@ func NewServer(engine *session.Engine, log *slog.Logger) *Server {
 	return &Server{
 		MaxConnections: 1000,
 		LoginTimeout:   30 * time.Second,
-		DrainTimeout:   2 * time.Second,
+		DrainTimeout:   5 * time.Second,
 		engine:         engine,
 		log:            log,
 		loggedIn:       map[int32]*conn{},

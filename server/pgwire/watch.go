@@ -22,9 +22,10 @@ var errClientLost = pgerror.New(pgerror.ConnectionFailure, "connection to client
 // watcher reads a socket, and notices a client that leaves while nobody reads. The end of a
 // stream shows only to a reader, so after a while between calls of Read a goroutine reads ahead.
 type watcher struct {
-	socket   net.Conn
-	draining context.Context
-	lost     context.CancelCauseFunc
+	socket net.Conn
+	// until ends the reading, provided that its end also sets the read deadline.
+	until context.Context
+	lost  context.CancelCauseFunc
 
 	timer   *time.Timer
 	armed   bool
@@ -32,9 +33,9 @@ type watcher struct {
 	ahead   []byte
 }
 
-// watch starts watching. Read fails once draining ends, provided that this also sets the read deadline.
-func watch(draining context.Context, socket net.Conn, lost context.CancelCauseFunc) *watcher {
-	w := &watcher{socket: socket, draining: draining, lost: lost, armed: true, stopped: make(chan struct{}, 1)}
+// watch starts watching.
+func watch(until context.Context, socket net.Conn, lost context.CancelCauseFunc) *watcher {
+	w := &watcher{socket: socket, until: until, lost: lost, armed: true, stopped: make(chan struct{}, 1)}
 	w.timer = time.AfterFunc(watchDelay, w.readAhead)
 	return w
 }
@@ -42,17 +43,31 @@ func watch(draining context.Context, socket net.Conn, lost context.CancelCauseFu
 func (w *watcher) Read(p []byte) (int, error) {
 	w.pause()
 	// pause clears the deadline, so it may have undone the one that tells of a shutdown.
-	if err := w.draining.Err(); err != nil {
+	if err := w.until.Err(); err != nil {
 		return 0, err
 	}
 	defer w.resume()
 	if len(w.ahead) == 0 {
 		w.ahead = nil
-		return w.socket.Read(p)
+		return w.readSocket(p)
 	}
 	n := copy(p, w.ahead)
 	w.ahead = w.ahead[n:]
 	return n, nil
+}
+
+// readSocket ignores a deadline that tells of another context's end.
+func (w *watcher) readSocket(p []byte) (int, error) {
+	for {
+		n, err := w.socket.Read(p)
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
+			return n, err
+		}
+		_ = w.socket.SetReadDeadline(time.Time{})
+		if err = w.until.Err(); n > 0 || err != nil {
+			return n, err
+		}
+	}
 }
 
 func (w *watcher) resume() {

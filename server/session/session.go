@@ -50,8 +50,10 @@ type Session struct {
 	// requestTime is when the current call of the session began.
 	requestTime    time.Time
 	requestContext context.Context
-	cancel         atomic.Pointer[context.CancelCauseFunc]
-	cancelPending  atomic.Bool
+	// running is the context of the statement that the current call runs, or nil between calls.
+	running       context.Context
+	cancel        atomic.Pointer[context.CancelCauseFunc]
+	cancelPending atomic.Bool
 }
 
 // Column is a column of a result.
@@ -92,6 +94,17 @@ func (s *Session) Cancel() {
 		(*cancel)(errCanceled)
 	}
 }
+
+// Interruption returns why the running statement must stop, or nil. It is for an Output that has to wait.
+func (s *Session) Interruption() error {
+	if s.running == nil {
+		return nil
+	}
+	return context.Cause(s.running)
+}
+
+// SendTimeout returns how long the client may leave its results unread. 0 is no limit.
+func (s *Session) SendTimeout() time.Duration { return s.settings.now().sendTimeout }
 
 // Close rolls back the transaction and frees what the session holds.
 func (s *Session) Close() {
@@ -181,7 +194,8 @@ func (s *Session) request(work func(ctx context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(s.life)
 	defer cancel(nil)
 	s.cancel.Store(&cancel)
-	s.requestTime, s.requestContext = time.Now(), ctx
+	s.requestTime, s.requestContext, s.running = time.Now(), ctx, ctx
+	defer func() { s.running = nil }()
 	s.wake()
 	err := func() (err error) {
 		defer pgerror.Recover(&err)
@@ -198,7 +212,9 @@ func (s *Session) request(work func(ctx context.Context) error) error {
 // withTimeout applies statement_timeout.
 func (s *Session) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	if timeout := s.settings.now().timeout; timeout > 0 {
-		return context.WithTimeoutCause(ctx, timeout, errTimeout)
+		timed, stop := context.WithTimeoutCause(ctx, timeout, errTimeout)
+		s.running = timed
+		return timed, func() { s.running = ctx; stop() }
 	}
 	return ctx, func() {}
 }

@@ -34,7 +34,7 @@ type values struct {
 	zone                           *time.Location
 	extraFloatDigits               int
 	timeout                        time.Duration
-	lockTimeout                    time.Duration
+	lockTimeout, sendTimeout       time.Duration
 	slowStatement                  time.Duration
 	searchPath                     []string
 	threads                        int

@@ -63,14 +63,14 @@ func TestCatalogSurvivesRestart(t *testing.T) {
 
 func TestCatalogSurvivesKill(t *testing.T) {
 	dir := t.TempDir()
-	url, kill := serve(t, dir)
-	c := connect(t, url)
+	server := serve(t, dir)
+	c := connect(t, server.url)
 	c.run(everyKind)
 	c.run("CREATE DATABASE other")
 	c.run("BEGIN; CREATE TABLE unfinished (a serial); DROP TABLE child CASCADE; ALTER SEQUENCE counter RESTART")
-	kill()
-	url, _ = serve(t, dir)
-	checkEveryKind(t, url)
+	server.kill()
+	server = serve(t, dir)
+	checkEveryKind(t, server.url)
 }
 
 // TestStatementWaitsForDDL has one transaction hold what a statement of another needs, and then end.
