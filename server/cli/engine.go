@@ -55,8 +55,9 @@ func (f *engineFlags) with(paths []string, config session.Config, work func(*ses
 			return err
 		}
 	}
+	budget := memory.NewBudget(limit - limit/cacheShare)
 	tables, err := catalog.Open(catalog.Options{
-		Storage:    table.Options{Dir: f.data, CacheBytes: limit / cacheShare, Logger: config.Log},
+		Storage:    table.Options{Dir: f.data, CacheBytes: limit / cacheShare, Budget: budget, Logger: config.Log},
 		Paths:      paths,
 		AllowPaths: f.allowPaths,
 		Objects:    f.objects,
@@ -68,7 +69,7 @@ func (f *engineFlags) with(paths []string, config session.Config, work func(*ses
 	defer func() { err = errors.Join(err, tables.Close()) }()
 	defer tuneCollector(limit)()
 	defer memory.SetCeiling(limit)()
-	config.Catalog, config.Budget, config.SpillDir = tables, memory.NewBudget(limit-limit/cacheShare), f.data
+	config.Catalog, config.Budget, config.SpillDir = tables, budget, f.data
 	engine := session.NewEngine(config)
 	defer func() { err = errors.Join(err, engine.Close()) }()
 	return profiled(f.cpuProfile, func() error { return work(engine) })

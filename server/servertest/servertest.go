@@ -49,6 +49,7 @@ const memoryLimit = 2 << 30
 
 // Start returns a server that is listening.
 func Start(options Options) (*Server, error) {
+	options.Storage.Budget = memory.NewBudget(cmp.Or(options.MemoryLimit, memoryLimit))
 	tables, err := catalog.Open(catalog.Options{Storage: options.Storage, Paths: options.Paths, AllowPaths: options.AllowPaths})
 	if err != nil {
 		return nil, err
@@ -64,7 +65,7 @@ func Start(options Options) (*Server, error) {
 	s := &Server{
 		Address: listener.Addr().String(),
 		Catalog: tables,
-		Budget:  memory.NewBudget(cmp.Or(options.MemoryLimit, memoryLimit)),
+		Budget:  options.Storage.Budget,
 		cancel:  cancel,
 		stopped: make(chan struct{}),
 	}

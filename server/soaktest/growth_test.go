@@ -25,6 +25,10 @@ func (r reading) String() string {
 
 // measure takes the least of a few counts, as background work comes and goes.
 func (s *soak) measure(data string) reading {
+	// A rewrite in the background may still have memory.
+	for deadline := time.Now().Add(patience); s.server.Budget.Used() != 0 && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+	}
 	if used, waiters := s.server.Budget.Used(), s.server.Catalog.Store().LockWaiters(); used != 0 || waiters != 0 {
 		s.t.Errorf("at rest, %d bytes are reserved and %d requests wait for locks", used, waiters)
 	}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -133,4 +134,18 @@ func TestCopyParquetColumns(t *testing.T) {
 	c.expect("COPY mixed"+from, "42703")
 	c.expect("COPY narrow"+from, "42703")
 	c.expect("COPY narrow (total)"+from, "COPY 1")
+}
+
+func TestLoadsKeepWithinTheBudget(t *testing.T) {
+	t.Parallel()
+	c := connect(t, startServer(t, servertest.Options{MemoryLimit: 12 << 20}).URL())
+	c.run("CREATE TABLE t (id int, note text)")
+	// As one segment, these rows would take 20 MB.
+	const load = "INSERT INTO t SELECT g, g || repeat('x', 300) FROM generate_series(1, 60000) g"
+	c.expect(load+"; CREATE INDEX ON t (note)", "CREATE INDEX")
+	c.expect("SELECT count(*), sum(id), (SELECT id FROM t WHERE note = 59999 || repeat('x', 300)) FROM t", "60000,1800030000,59999")
+	if plan := c.try("EXPLAIN (ANALYZE, FORMAT JSON) SELECT max(note) FROM t"); !regexp.MustCompile(`"Row Groups Total": ([3-9]|\d\d)`).MatchString(plan) {
+		t.Errorf("the load gathered more than the budget allows: %s", plan)
+	}
+	c.expect(load+" WHERE 1 / (60000 - g) >= 0", "22012")
 }

@@ -17,19 +17,20 @@ import (
 	"github.com/winnowdb/winnow/storage/table"
 )
 
+// Segments are small, as Pebble's description of a wrong checksum takes time by the square of their size.
 func onDirectory(dir string) servertest.Options {
-	return servertest.Options{Storage: table.Options{Dir: dir}, Log: slog.New(slog.DiscardHandler)}
+	return servertest.Options{Storage: table.Options{Dir: dir, SegmentRows: 200}, Log: slog.New(slog.DiscardHandler)}
 }
 
 // Between them, these meet segments, the tail, delete marks and the index, as readers and as writers.
 var damageProbes = [][2]string{
-	{"SELECT count(*), sum(id), count(DISTINCT note) FROM ledger WHERE note = md5(id::text)", "20400,210130200,20400"},
-	{"SELECT id FROM ledger WHERE id = 7777", "7777"},
-	{"SELECT count(*) FROM ledger a JOIN ledger b USING (note)", "20400"},
-	{"INSERT INTO ledger SELECT g, '' FROM generate_series(101, 20500) g ON CONFLICT DO NOTHING", "INSERT 0 0"},
-	{"UPDATE ledger SET id = -id", "UPDATE 20400"},
+	{"SELECT count(*), sum(id), count(DISTINCT note) FROM ledger WHERE note = md5(id::text)", "2400,3121200,2400"},
+	{"SELECT id FROM ledger WHERE id = 777", "777"},
+	{"SELECT count(*) FROM ledger a JOIN ledger b USING (note)", "2400"},
+	{"INSERT INTO ledger SELECT g, '' FROM generate_series(101, 2500) g ON CONFLICT DO NOTHING", "INSERT 0 0"},
+	{"UPDATE ledger SET id = -id", "UPDATE 2400"},
 	{"CREATE UNIQUE INDEX ON ledger (note)", "CREATE INDEX"},
-	{"DELETE FROM ledger WHERE note > ''", "DELETE 20400"},
+	{"DELETE FROM ledger WHERE note > ''", "DELETE 2400"},
 	{"VACUUM FULL ledger", "VACUUM"},
 	{"ANALYZE ledger", "ANALYZE"},
 }
@@ -40,8 +41,8 @@ func TestDamagedFiles(t *testing.T) {
 	sound := t.TempDir()
 	server := startServer(t, onDirectory(sound))
 	c := connect(t, server.URL())
-	c.run("CREATE TABLE ledger (id int PRIMARY KEY, note text); INSERT INTO ledger SELECT g, md5(g::text) FROM generate_series(1, 20000) g")
-	c.run("INSERT INTO ledger SELECT g, md5(g::text) FROM generate_series(20001, 20500) g; DELETE FROM ledger WHERE id <= 100")
+	c.run("CREATE TABLE ledger (id int PRIMARY KEY, note text); INSERT INTO ledger SELECT g, md5(g::text) FROM generate_series(1, 2400) g")
+	c.run("INSERT INTO ledger SELECT g, md5(g::text) FROM generate_series(2401, 2500) g; DELETE FROM ledger WHERE id <= 100")
 	server.Stop()
 
 	random, named := rand.New(rand.NewPCG(3, 0)), 0

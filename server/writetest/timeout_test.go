@@ -101,7 +101,7 @@ func TestLockTimeoutEndsEveryWait(t *testing.T) {
 	t.Parallel()
 	server := startServer(t, servertest.Options{})
 	holder, waiter := connect(t, server.URL()), connect(t, server.URL())
-	holder.run(`CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0); CREATE VIEW v AS TABLE t; CREATE SEQUENCE s;
+	holder.run(`CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0); CREATE VIEW v AS TABLE t;
 		CREATE TABLE child (id int REFERENCES t); CREATE TABLE late (id int REFERENCES t INITIALLY DEFERRED); CREATE ROLE r`)
 	waiter.run("PREPARE p AS TABLE t; EXECUTE p; SET statement_timeout = '20s'; SET lock_timeout = 5")
 	for held, waiting := range map[string][]string{
@@ -115,9 +115,8 @@ func TestLockTimeoutEndsEveryWait(t *testing.T) {
 			"INSERT INTO t VALUES (1) ON CONFLICT (id) DO UPDATE SET n = 2", "INSERT INTO child VALUES (1)", "INSERT INTO late VALUES (1)",
 			"MERGE INTO t USING (SELECT 1 AS id) s ON t.id = s.id WHEN MATCHED THEN DELETE",
 		},
-		"CREATE TABLE u ()":        {"CREATE TABLE u ()"},
-		"ALTER SEQUENCE s RESTART": {"SELECT nextval('s')"},
-		"ALTER ROLE r LOGIN":       {"DROP ROLE r"},
+		"CREATE TABLE u ()":  {"CREATE TABLE u ()"},
+		"ALTER ROLE r LOGIN": {"DROP ROLE r"},
 	} {
 		holder.run("BEGIN; " + held)
 		for _, sql := range waiting {

@@ -149,8 +149,10 @@ func fail(verb, path string, err error) error {
 	return pgerror.New(code, "could not %s file %q: %v", verb, path, err)
 }
 
-// Missing reports whether err says that a file does not exist.
-func Missing(err error) bool { return err != nil && pgerror.From(err).Code == pgerror.UndefinedFile }
+// Missing reports whether err says that a file does not exist. Files may come and go, but a lost bucket is a failure.
+func Missing(err error) bool {
+	return err != nil && pgerror.From(err).Code == pgerror.UndefinedFile && !errors.As(err, new(NoBucket))
+}
 
 func (l *Local) openInfo(ctx context.Context, path string) (*os.File, fs.FileInfo, error) {
 	if err := ctx.Err(); err != nil {

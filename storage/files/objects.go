@@ -21,6 +21,12 @@ func (o Object) String() string { return scheme + o.Bucket + "/" + o.Key }
 // folder returns the prefix of the keys within o.
 func (o Object) folder() Object { return Object{o.Bucket, Join(o.Key, "")} }
 
+// NoBucket wraps the error of an ObjectStore for a bucket that does not exist.
+type NoBucket struct{ Cause error }
+
+func (e NoBucket) Error() string { return e.Cause.Error() }
+func (e NoBucket) Unwrap() error { return e.Cause }
+
 // ObjectStore is buckets of objects, where every call is a round trip. It is safe for concurrent use.
 type ObjectStore interface {
 	Head(ctx context.Context, o Object) (Info, error)

@@ -90,7 +90,7 @@ func (s *Store) explain(ctx context.Context, verb string, o files.Object, err er
 	case status < http.StatusOK:
 		return failed(pgerror.IOError, "the object store does not answer: "+networkFault(err))
 	case code == "NoSuchBucket":
-		return failed(pgerror.UndefinedFile, fmt.Sprintf("bucket %q does not exist", o.Bucket))
+		return files.NoBucket{Cause: failed(pgerror.UndefinedFile, fmt.Sprintf("bucket %q does not exist", o.Bucket))}
 	case status == http.StatusNotFound && code != "NoSuchUpload":
 		return failed(pgerror.UndefinedFile, "no such object or bucket")
 	case status == http.StatusForbidden, status == http.StatusUnauthorized, code == "ExpiredToken":

@@ -21,11 +21,16 @@ type segmenter struct {
 	flights []*flight
 	// spare has the memory of segments that are stored.
 	spare chan *pending
+	// memory covers size, which is that of all pending segments: filling, in flight or spare.
+	memory allowance
+	size   int64
 }
 
 type pending struct {
 	ids     []int64
 	columns []*vector.Vector
+	// size is its part of the segmenter's.
+	size int64
 }
 
 func (p *pending) bytes() (size int) {
@@ -76,13 +81,42 @@ func (s *segmenter) add(ids []int64, columns []*vector.Vector, rows []uint32) er
 			v.Append(columns[i], taken)
 		}
 		p.ids, ids = append(p.ids, ids[:n]...), ids[n:]
-		if len(p.ids) == limits.segmentRows || p.bytes() >= limits.segmentBytes {
+		if fits := s.charge(p); !fits || len(p.ids) == limits.segmentRows || p.bytes() >= limits.segmentBytes {
 			if err := s.launch(); err != nil {
 				return err
+			}
+			if !fits {
+				s.shrink()
 			}
 		}
 	}
 	return nil
+}
+
+// charge accounts for the growth of the segment that is filling, and reports whether it may go on.
+func (s *segmenter) charge(p *pending) bool {
+	size := 8 * int64(cap(p.ids))
+	for _, v := range p.columns {
+		size += v.Size()
+	}
+	// Encoding takes as much again.
+	s.size, p.size = s.size+2*size-p.size, 2*size
+	if s.memory.budget = s.tx.db.budget; s.memory.covers(s.size) {
+		return true
+	}
+	s.shrink()
+	return s.memory.covers(s.size)
+}
+
+// shrink waits for the segments in flight, and frees all memory but that of the one that is filling.
+func (s *segmenter) shrink() {
+	for _, f := range s.flights {
+		f.done.Wait()
+	}
+	for len(s.spare) > 0 {
+		s.size -= (<-s.spare).size
+	}
+	s.memory.release()
 }
 
 func (s *segmenter) rows() int {
@@ -149,8 +183,8 @@ func (s *segmenter) store(number uint64, p *pending) (_ *run, err error) {
 
 // wait returns the segments that have been launched.
 func (s *segmenter) wait() (runs []*run, err error) {
+	s.shrink()
 	for _, f := range s.flights {
-		f.done.Wait()
 		runs, err = append(runs, f.run), cmp.Or(err, f.err)
 	}
 	s.flights = nil
@@ -196,6 +230,7 @@ func (b *buffer) drain(tx *Txn) error {
 		}
 		return err
 	}
+	s.memory.release()
 	scratch := make([]byte, 0, 256)
 	for i := range s.rows() {
 		scratch = appendRow(scratch, s.table.Columns, s.filling.columns, i)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/storage/table/kv"
 	"github.com/winnowdb/winnow/storage/table/lock"
 	"github.com/winnowdb/winnow/storage/table/segment"
@@ -26,6 +27,8 @@ type Options struct {
 	FS vfs.FS
 	// CacheBytes bounds the caches. 0 means 256 MB.
 	CacheBytes int64
+	// Budget, unless nil, is charged for the rows that large writes gather.
+	Budget *memory.Budget
 	// SegmentRows is the most rows in a segment. 0 means 65,536; tests make it tiny.
 	SegmentRows int
 	// Logger hears of failures in background work. Nil discards them.
@@ -36,6 +39,7 @@ type Options struct {
 type DB struct {
 	kv     *kv.Store
 	cache  *segment.Cache
+	budget *memory.Budget
 	log    *slog.Logger
 	limits limits
 	locks  lock.Manager
@@ -89,7 +93,7 @@ func Open(opts Options) (*DB, error) {
 		return nil, err
 	}
 	db := &DB{
-		kv: store, cache: segment.NewCache(store, cacheBytes-pebbleBytes), log: log,
+		kv: store, cache: segment.NewCache(store, cacheBytes-pebbleBytes), budget: opts.Budget, log: log,
 		limits: limitsFor(opts.SegmentRows), encoders: make(chan struct{}, min(runtime.GOMAXPROCS(0), 8)),
 	}
 	db.background.wake = make(chan struct{}, 1)

@@ -10,7 +10,7 @@ import (
 	"github.com/winnowdb/winnow/storage/table/kv"
 )
 
-// An index is built from sorted runs of this size, which Pebble merges.
+// An index is built from sorted runs of up to this size, which Pebble merges.
 const buildRunBytes = 32 << 20
 
 // BuildIndex fills a new index from the latest rows. The caller holds at least a Share lock.
@@ -38,8 +38,11 @@ func (s *Statement) BuildIndex(ctx context.Context, t *Table, index int) error {
 	st.mu.Unlock()
 
 	var entries Keys
+	memory := allowance{budget: tx.db.budget}
+	defer memory.release()
 	err = v.eachEntry(ctx, x, func(entry []byte, kind KeyKind) error {
-		if entries.Add(entry, kind); len(entries.data) < buildRunBytes {
+		// The lists of entries double as they grow. The budget is asked now and then.
+		if entries.Add(entry, kind); len(entries.data) < buildRunBytes && (entries.Len()%256 != 0 || memory.covers(2*int64(len(entries.data)))) {
 			return nil
 		}
 		return loadRun(tx.db.kv, &entries)

@@ -32,8 +32,17 @@ const complaintInterval = 10 * time.Second
 
 // listener hears of Pebble's background work.
 func (s *Store) listener(log *slog.Logger) *pebble.EventListener {
-	var flushErr atomic.Pointer[error]
+	// The error of a flush or a compaction comes again as a background error, unless it is harmless.
+	var flushErr, compactionErr atomic.Pointer[error]
+	flushErr.Store(new(error))
+	compactionErr.Store(new(error))
 	var complained atomic.Int64
+	complain := func(message string, err error) {
+		if now := time.Now().UnixNano(); now-complained.Load() > int64(complaintInterval) {
+			complained.Store(now)
+			log.Error(message, "error", err)
+		}
+	}
 	return &pebble.EventListener{
 		// The read that met the damage reports it.
 		DataCorruption: func(pebble.DataCorruptionInfo) {},
@@ -42,18 +51,24 @@ func (s *Store) listener(log *slog.Logger) *pebble.EventListener {
 			s.pace.flushed.Store(new(make(chan struct{})))
 		},
 		FlushEnd: func(info pebble.FlushInfo) {
-			// A flush that had nothing to write has an error too. A real one comes again as a background error.
 			flushErr.Store(&info.Err)
 			close(*s.pace.flushed.Swap(nil))
 		},
+		CompactionEnd: func(info pebble.CompactionInfo) { compactionErr.Store(&info.Err) },
 		BackgroundError: func(err error) {
-			now := time.Now().UnixNano()
-			s.guard.troubled.Store(now)
-			if last := flushErr.Load(); last != nil && errors.Is(err, *last) {
+			switch {
+			case errors.Is(err, *flushErr.Load()):
+				s.guard.troubled.Store(time.Now().UnixNano())
 				s.health.fail(writeFailure("stored data", err))
-			} else if now-complained.Load() > int64(complaintInterval) {
-				complained.Store(now)
-				log.Error("could not compact stored data", "error", err)
+			case errors.Is(err, *compactionErr.Load()):
+				s.guard.troubled.Store(time.Now().UnixNano())
+				complain("could not compact stored data", err)
+			case pebble.IsCorruptionError(err):
+				// Pebble reads the statistics of a damaged file again and again, holding no lock.
+				complain("a stored file is corrupt", err)
+				time.Sleep(retryPause)
+			default:
+				complain("background work failed", err)
 			}
 		},
 	}

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -124,6 +125,10 @@ func (s *Store) open() (err error) {
 	staging := s.fs.PathJoin(s.dir, stagingDir)
 	if err = errors.Join(s.fs.RemoveAll(staging), s.fs.MkdirAll(staging, 0o700)); err == nil {
 		s.db, err = pebble.Open(path, s.options)
+		// Pebble does not mark all damage as such, for one a file that is missing or cut short.
+		if err != nil && s.Err() == nil && (errors.Is(err, fs.ErrNotExist) || !errors.As(err, new(syscall.Errno))) {
+			err = pgerror.New(pgerror.DataCorrupted, "data directory %q is corrupt: %v", s.dir, err).WithHint("Restore it from a backup.")
+		}
 	}
 	if err != nil {
 		return errors.Join(err, s.options.Lock.Close())

@@ -44,6 +44,9 @@ func (c *Cache) chunk(s *Segment, column *Column, at int, t types.Type) (*chunk.
 		}
 		return parsed, nil
 	}
+	if damage := p.damage.Load(); damage != nil {
+		return nil, damage
+	}
 	var parsed *chunk.Chunk
 	err := c.read(pieceKey(s.Prefix, column.id, uint32(at)), func(data []byte) (err error) {
 		parsed, err = chunk.Parse(data, t, p.end-p.start)
@@ -51,6 +54,8 @@ func (c *Cache) chunk(s *Segment, column *Column, at int, t types.Type) (*chunk.
 	})
 	if err == nil {
 		c.admit(p, parsed)
+	} else if e := pgerror.From(err); e.Code == pgerror.DataCorrupted {
+		p.damage.Store(e)
 	}
 	return parsed, err
 }

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"github.com/winnowdb/winnow/filters"
+	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
 	"github.com/winnowdb/winnow/storage"
@@ -47,6 +48,8 @@ type piece struct {
 	zone              filters.Zone
 	cached            atomic.Pointer[chunk.Chunk]
 	used              atomic.Bool
+	// damage is kept once found, as Pebble takes seconds to describe a wrong checksum.
+	damage atomic.Pointer[pgerror.Error]
 }
 
 // A column's sketch of distinct values is stored after its chunks.
