@@ -9,6 +9,8 @@
 # make conformance  count the sqllogictest records that pass, and check Parquet files from other writers;
 #                   CORPUS=DIR, PARQUET_CORPUS=DIR and URL=postgres://... change it
 # make differential compare generated queries with PostgreSQL 15; QUERIES=100000, SEED and URL change it
+# make soak         keep 200 connections busy, and look for wrong answers and leaks; DURATION=10m and SOAKFLAGS=-race change it
+# make faults       check that 100 kills, and as many crashes on a failing disk, lose no commit; ROUNDS changes it
 # make sqlsmith     run the queries of Debian's sqlsmith against a new server; DURATION=1h and SEED change it
 # make damage       read Parquet files with a byte changed or cut off, under a cap on memory; DAMAGES and SEED change it
 # make fuzz         run each Go fuzz target in turn; FUZZTIME=10m changes it
@@ -22,6 +24,7 @@ PARQUET_CORPUS ?= $(wildcard ../shared/testdata/parquet)
 QUERIES ?= 5000
 SEED ?= 1
 DURATION ?= 10m
+ROUNDS ?= 100
 DAMAGES ?= 10000
 FUZZTIME ?= 30s
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
@@ -32,7 +35,7 @@ LINT_VERSION := 2.12.2
 LINT := $(CURDIR)/.tools/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
 CLUSTER_TOOLS ?= $(CURDIR)/.tools/cluster
 
-.PHONY: build dist test-dist run test test-clients test-cluster lint bench conformance differential sqlsmith damage fuzz clean
+.PHONY: build dist test-dist run test test-clients test-cluster lint bench conformance differential soak faults sqlsmith damage fuzz clean
 
 build:
 	go build -o winnow .
@@ -96,6 +99,12 @@ conformance:
 
 differential:
 	go run ./server/logictest/differential -queries $(QUERIES) -seed $(SEED) $(if $(URL),-url '$(URL)')
+
+soak:
+	go test $(SOAKFLAGS) -count=1 -timeout 0 -v ./server/soaktest -duration $(DURATION) -connections 200 -seed $(SEED)
+
+faults:
+	go test -count=1 -timeout 0 -run 'Kill|InjectedFaults|DiskFilled|DamagedFiles' ./server/writetest -rounds $(ROUNDS)
 
 sqlsmith:
 	go test ./server/fuzztest -count=1 -timeout 0 -v -run SQLsmith -sqlsmith $(DURATION) -seed $(SEED)

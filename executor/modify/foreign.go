@@ -78,7 +78,8 @@ func (w *Writer) referenced(key *catalog.Constraint, values *vector.Batch) error
 	if err != nil || values.Len == 0 {
 		return err
 	}
-	if key.References.Table != w.relation.OID {
+	// A deferred key must wait for no lock before its time.
+	if key.References.Table != w.relation.OID && !c.Deferred.defers(key) {
 		l, err := c.link(w.store, key, table.RowExclusive)
 		if l == nil {
 			return err

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-var rounds = flag.Int("rounds", 3, "how many crashes TestKill and TestInjectedFaults go through")
+var rounds = flag.Int("rounds", 3, "how many times the tests of kills, faults and damage repeat")
 
 func TestKill(t *testing.T) {
 	t.Parallel()
