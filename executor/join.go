@@ -178,6 +178,10 @@ func (j *join) build() (err error) {
 		return err
 	}
 	j.noteRight(keys)
+	j.offerKeys(keys)
+	if j.node.Merged {
+		return j.sortRight(keys)
+	}
 	j.index, err = hashtable.NewIndex(keys, nullSafe, bitmap, hashtable.Builder{Reserve: j.held.resize, Parallel: j.r.parallel, Workers: j.r.threads})
 	return err
 }

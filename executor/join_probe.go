@@ -19,6 +19,7 @@ type probe struct {
 	cond   *expr.Filter
 	test   *expr.Projection
 	prober hashtable.Prober
+	merger merger
 
 	// left is the batch being joined. Its rows with an equal key that remain to be paired
 	// are in rows, with their keys in ids; the first has had done partners already.
@@ -105,6 +106,10 @@ func (p *probe) lookUp() error {
 		for i := range p.unknown {
 			p.unknown[i] = anyNull || keys.Cols[0].IsNull(i)
 		}
+	}
+	if p.j.node.Merged {
+		p.rows, p.ids, err = p.merger.merge(p.j, keys.Cols)
+		return err
 	}
 	p.rows, p.ids = p.j.index.Probe(keys.Cols, n, &p.prober)
 	return nil

@@ -36,6 +36,8 @@ type Options struct {
 	Profile bool
 	// Unfiltered keeps joins from publishing runtime filters, so that the profile has all of each node's rows.
 	Unfiltered bool
+	// Yield, if not nil, is called between batches. It may wait, and its error ends the statement. Threads must be 1.
+	Yield func() error
 }
 
 // Rows is a running statement. One goroutine uses it. No work goes on

@@ -12,6 +12,7 @@ import (
 	"github.com/winnowdb/winnow/sql/memory"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/sql/vector"
 )
 
 // statement is what all the runs of one statement share.
@@ -38,6 +39,8 @@ type run struct {
 	outer map[expr.ColID]*expr.Expr
 	ctes  map[int]sharedRows
 	live  map[int]filters.Live
+	// joinKeys holds the keys that joins offer for lookups, by serial.
+	joinKeys map[int]*vector.Vector
 	// constants holds a *constantSubquery for each uncorrelated *plan.Subquery met so far.
 	constants sync.Map
 	closing   sync.Mutex
@@ -68,7 +71,7 @@ func (r *run) close() {
 	for _, closer := range r.closers {
 		closer()
 	}
-	r.closers, r.ctes, r.live = nil, nil, nil
+	r.closers, r.ctes, r.live, r.joinKeys = nil, nil, nil, nil
 	r.account.Close()
 }
 
@@ -82,12 +85,21 @@ func (s *statement) check() error {
 
 // open returns n's rows with exactly the given columns. Nothing is done until the flow is read.
 func (r *run) open(n plan.Node, cols []expr.ColID) flow {
-	return r.measured(n, lazy(func() (flow, error) {
+	return r.yielding(r.measured(n, lazy(func() (flow, error) {
 		if err := r.check(); err != nil {
 			return nil, err
 		}
 		return r.start(n, cols)
-	}))
+	})))
+}
+
+func (r *run) yielding(f flow) flow {
+	if r.Yield == nil {
+		return f
+	}
+	return f.each(func() (step, error) {
+		return func(b *vector.Batch) (*vector.Batch, error) { return b, r.Yield() }, nil
+	})
 }
 
 func (r *run) start(n plan.Node, cols []expr.ColID) (flow, error) {

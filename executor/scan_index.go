@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/winnowdb/winnow/filters"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/storage"
@@ -17,8 +16,8 @@ func (r *run) sourceOf(n *plan.Scan) storage.Source {
 		return n.Table.Source
 	}
 	find := r.keyRanges
-	if n.Index.Live != 0 {
-		find = r.liveRanges
+	if n.Index.Joined != nil {
+		find = r.joinedRanges
 	}
 	ranges, ok := find(n)
 	if !ok {
@@ -27,20 +26,6 @@ func (r *run) sourceOf(n *plan.Scan) storage.Source {
 	slices.SortFunc(ranges, func(a, b store.KeyRange) int { return bytes.Compare(a.Low, b.Low) })
 	ranges = slices.CompactFunc(ranges, func(a, b store.KeyRange) bool { return bytes.Equal(a.Low, b.Low) })
 	return n.Table.View().Lookup(n.Index.Position, ranges)
-}
-
-func (r *run) liveRanges(n *plan.Scan) (ranges []store.KeyRange, ok bool) {
-	keys, ok := r.live[n.Index.Live].(*filters.Keys)
-	if !ok || keys.List() == nil || len(keys.List()) > n.Index.MaxKeys {
-		return nil, false
-	}
-	stored := n.Table.Stored
-	t := stored.Columns[stored.Indexes[n.Index.Position].Columns[0]].Type
-	for _, value := range keys.List() {
-		key := store.AppendKeyPart(nil, t, value)
-		ranges = append(ranges, store.KeyRange{Low: key, High: key})
-	}
-	return ranges, true
 }
 
 // keyRanges gives up if a value fails, which the filter reports only if a row reaches it.

@@ -42,7 +42,7 @@ func TestRulesKeepAnswers(t *testing.T) {
 				steered = append(steered, name)
 			}
 		}
-		for _, disabled := range [][]string{nil, some, steered, slices.Concat(some, steered), optionalRules(), {"hash_join"}} {
+		for _, disabled := range [][]string{nil, some, steered, slices.Concat(some, steered), optionalRules(), {"hash_join"}, {"hash_join", "merge_join"}} {
 			fault := differs(q, disabled, want)
 			if (strings.Contains(fault, "division by zero") || strings.Contains(fault, "more than one row")) && hasEmptyNode(q) {
 				continue

@@ -23,6 +23,7 @@ const (
 	buildColumnCost  = 3
 	outputColumnCost = 2
 	pairCost         = 3
+	mergeRowCost     = 40
 	compareCost      = 8
 	// cachedRows is the size of hash table beyond which probes miss the cache.
 	cachedRows = 100_000

@@ -66,5 +66,5 @@ func (e *Estimator) joinUnderFilters(n *plan.Join, published map[int]Column) (fl
 	}
 	maps.Copy(passing, rightShares)
 	output := Side{e.Of(n).Rows * passing.product(), float64(len(n.Output()))}
-	return leftCost + rightCost + Join(probe, build, output, n.Hashed()), passing
+	return leftCost + rightCost + joinOf(n, probe, build, output), passing
 }

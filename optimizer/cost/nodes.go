@@ -167,9 +167,18 @@ func (e *Estimator) join(n *plan.Join) *Relation {
 	}
 	e.correct(n, r)
 	r.Floor = probe.Floor + build.Floor
-	r.Cost = probe.Cost + build.Cost + Join(Side{Rows: probe.Rows}, Side{build.Rows, e.Weight(build, n.Right.Output())},
-		Side{r.Rows, float64(len(n.Output()))}, n.Hashed())
+	r.Cost = probe.Cost + build.Cost + joinOf(n, Side{Rows: probe.Rows}, Side{build.Rows, e.Weight(build, n.Right.Output())},
+		Side{r.Rows, float64(len(n.Output()))})
 	return r
+}
+
+// joinOf returns the cost of n by its method, its inputs aside.
+func joinOf(n *plan.Join, probe, build, output Side) float64 {
+	total := Join(probe, build, output, n.Hashed())
+	if n.Merged {
+		total += (probe.Rows + build.Rows) * mergeRowCost
+	}
+	return total
 }
 
 // Groups returns the number of distinct combinations of keys in r.

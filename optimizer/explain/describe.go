@@ -48,6 +48,9 @@ func (d *describer) noteLive(n plan.Node) {
 			if k.Live != 0 {
 				d.sources[k.Live] = d.Expr(k.Right)
 			}
+			if k.Lookup != 0 {
+				d.sources[k.Lookup] = d.Expr(k.Right)
+			}
 		}
 	case *plan.Sort:
 		if n.Live != 0 {
@@ -267,8 +270,15 @@ func joinTitle(it *item, nodeType string, kind plan.JoinKind) {
 }
 
 func (d *describer) join(it *item, n *plan.Join) {
+	method := "Hash"
+	switch {
+	case n.Indexed:
+		method = "Index"
+	case n.Merged:
+		method = "Merge"
+	}
 	if n.Hashed() {
-		joinTitle(it, "Hash Join", n.Kind)
+		joinTitle(it, method+" Join", n.Kind)
 	} else {
 		joinTitle(it, "Nested Loop", n.Kind)
 	}
@@ -280,7 +290,7 @@ func (d *describer) join(it *item, n *plan.Join) {
 			published = append(published, d.published(k.Live))
 		}
 	}
-	d.addConds(it, "Hash Cond", keys...)
+	d.addConds(it, method+" Cond", keys...)
 	d.addConds(it, "Join Filter", n.Conds...)
 	d.addConds(it, "Mark Test", n.Test)
 	if published != nil {

@@ -71,7 +71,7 @@ func (d *describer) index(it *item, n *plan.Scan) {
 		return
 	}
 	name := n.Table.Relation.Indexes[n.Index.Position].Name
-	if n.Index.Live != 0 {
+	if n.Index.Joined != nil && !n.Index.Expected {
 		it.add("Index for Few Keys", text(name))
 		return
 	}
@@ -79,6 +79,10 @@ func (d *describer) index(it *item, n *plan.Scan) {
 	it.title += " using " + parser.QuoteIdent(name)
 	it.identify("Index Name", name)
 	d.addConds(it, "Index Cond", n.Index.Conds...)
+	if n.Index.Joined != nil {
+		it.add("Lookup Keys", listOf(n.Index.Joined, func(serial int) string { return d.sources[serial] }))
+		it.add("Most Keys", count(n.Index.MaxKeys))
+	}
 }
 
 // on names the table that a node reads or writes.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/winnowdb/winnow/sql/expr"
@@ -217,7 +218,8 @@ func (f *formatter) scan(n *Scan) string {
 		part("filters", f.exprs(n.Filters)) + flag("prune", n.Prune) +
 		part("live", commas(n.Live, func(t LiveTarget) string { return fmt.Sprintf("%d: %s", t.Serial, f.Expr(t.Expr)) }))
 	if n.Index != nil {
-		line += part("index", n.Table.Relation.Indexes[n.Index.Position].Name) + part("by", f.exprs(n.Index.Conds))
+		line += part("index", n.Table.Relation.Indexes[n.Index.Position].Name) + part("by", f.exprs(n.Index.Conds)) +
+			part("joined", commas(n.Index.Joined, strconv.Itoa))
 	}
 	if n.Order != nil {
 		line += part("order", f.SortKey(*n.Order)) + flag(fmt.Sprint("top=", n.Top), n.Top != 0)
@@ -227,9 +229,10 @@ func (f *formatter) scan(n *Scan) string {
 
 func (f *formatter) join(n *Join) string {
 	keys := commas(n.Keys, func(k JoinKey) string {
-		return f.Expr(k.Equality()) + flag(fmt.Sprint("live=", k.Live), k.Live != 0) + flag("min-max", k.BoundsOnly)
+		return f.Expr(k.Equality()) + flag(fmt.Sprint("live=", k.Live), k.Live != 0) + flag("min-max", k.BoundsOnly) +
+			flag(fmt.Sprint("lookup=", k.Lookup), k.Lookup != 0)
 	})
-	line := n.Kind.String() + " Join" + part("keys", keys) + part("conds", f.exprs(n.Conds))
+	line := n.Kind.String() + flag("Index", n.Indexed) + flag("Merge", n.Merged) + " Join" + part("keys", keys) + part("conds", f.exprs(n.Conds))
 	if n.Kind == MarkJoin {
 		line += part("mark", f.Name(n.Mark)) + part("test", f.optional(n.Test))
 	}

@@ -16,10 +16,15 @@ type IndexAccess struct {
 	// Point says that the index finds at most one row.
 	Point bool
 
-	// Live, unless 0, replaces all of the above with the values of that runtime filter
-	// on the first key, provided that it lists at most MaxKeys.
-	Live, MaxKeys int
+	// Joined, if not nil, replaces all of the above with the right rows of a join, provided that they are at most
+	// MaxKeys. It holds the JoinKey.Lookup for each of the leading keys. Expected says that they should be that few.
+	Joined   []int
+	MaxKeys  int
+	Expected bool
 }
+
+// MaxJoinedKeys bounds MaxKeys.
+const MaxJoinedKeys = 100_000
 
 // IndexBound is one end of a range. There is none if Value is nil.
 type IndexBound struct {

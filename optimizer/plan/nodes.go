@@ -116,6 +116,10 @@ type Join struct {
 	// Keys is empty until a rule moves equalities there from Conds.
 	Keys  []JoinKey
 	Conds []*expr.Expr
+	// Merged finds the equal Keys by sorting, in place of a hash table.
+	Merged bool
+	// Indexed says that a scan on the left side is expected to look the Keys up in an index.
+	Indexed bool
 
 	// Mark and Test belong to a MarkJoin. A nil Test is true. If there are no Keys and no Conds,
 	// and Test is left = right in that order, the join hashes on it.
@@ -132,6 +136,8 @@ type JoinKey struct {
 	Live int
 	// BoundsOnly publishes no more than the least and the greatest of them.
 	BoundsOnly bool
+	// Lookup, unless 0, is the serial under which they are offered to an IndexAccess.
+	Lookup int
 }
 
 // Apply is a lateral InnerJoin or LeftJoin. It runs Right for each left row, with Params[i] standing for

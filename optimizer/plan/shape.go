@@ -149,7 +149,7 @@ func (n *Window) Output() []expr.ColID {
 	return cols
 }
 
-// Hashed reports whether the join finds its matches through a hash table.
+// Hashed reports whether the join finds its matches by keys, and not by testing every pair.
 func (n *Join) Hashed() bool {
 	if len(n.Keys) > 0 {
 		return true

@@ -12,12 +12,16 @@ import (
 func (p *planner) implement(n plan.Node) plan.Node {
 	switch n := n.(type) {
 	case *plan.Join:
-		if p.on(hashJoin) || !p.on(nestedLoopJoin) {
+		if p.on(hashJoin) || p.on(mergeJoin) || !p.on(nestedLoopJoin) {
 			n = withKeys(n)
+			n.Merged = len(n.Keys) > 0 && !p.on(hashJoin) && p.on(mergeJoin)
 		}
-		if n.Hashed() {
+		switch {
+		case n.Merged:
+			p.fire(mergeJoin)
+		case n.Hashed():
 			p.fire(hashJoin)
-		} else {
+		default:
 			p.fire(nestedLoopJoin)
 		}
 		return n

@@ -30,9 +30,6 @@ func (p *planner) useIndex(n plan.Node) plan.Node {
 	if i := slices.IndexFunc(candidates, func(a *plan.IndexAccess) bool { return a.Point }); i >= 0 {
 		indexed.Index = candidates[i]
 	} else if indexed.Index = p.cheapestIndex(scan, candidates); indexed.Index == nil {
-		indexed.Index = p.indexForLive(scan)
-	}
-	if indexed.Index == nil {
 		return n
 	}
 	p.fire(indexScan)
@@ -52,25 +49,6 @@ func (p *planner) cheapestIndex(scan *plan.Scan, candidates []*plan.IndexAccess)
 		}
 	}
 	return best
-}
-
-// indexForLive lets a join's few keys be looked up, which makes it an index join when its other side turns out small.
-func (p *planner) indexForLive(scan *plan.Scan) *plan.IndexAccess {
-	for _, target := range scan.Live {
-		for i, x := range scan.Table.Relation.Indexes {
-			if !x.Plain() || !isKeyColumn(scan, x, 0, target.Expr) {
-				continue
-			}
-			whole := *scan
-			whole.Filters = nil
-			all := p.estimator.Of(&whole)
-			perKey := cost.Lookup(1, all.Rows/max(cost.Scope{all}.Column(target.Expr).Distinct, 1))
-			if keys := int(min(p.estimator.Of(scan).Floor/perKey, maxIndexRanges)); keys > 0 {
-				return &plan.IndexAccess{Position: i, Live: target.Serial, MaxKeys: keys}
-			}
-		}
-	}
-	return nil
 }
 
 func rangesOf(access *plan.IndexAccess) int {

@@ -43,6 +43,8 @@ type id uint8
 const (
 	connectJoins id = iota
 	hashJoin
+	mergeJoin
+	indexJoin
 	nestedLoopJoin
 	topN
 	foldConstants
@@ -88,6 +90,8 @@ const (
 var registry = [ruleCount]Rule{
 	connectJoins:         {"connect_joins", Required, "Gives each inner join its conditions, and joins connected tables before unconnected ones."},
 	hashJoin:             {"hash_join", Implementation, "Joins on equalities through a hash table of one side."},
+	mergeJoin:            {"merge_join", Implementation, "Joins on equalities by sorting both sides, where hash_join is off."},
+	indexJoin:            {"index_join", Implementation, "Looks the keys of one side of a join up in an index of the other, if they are few."},
 	nestedLoopJoin:       {"nested_loop_join", Implementation, "Joins by testing every pair of rows."},
 	topN:                 {"top_n", Implementation, "Keeps only the first rows while sorting under a limit."},
 	foldConstants:        {"fold_constants", OnByDefault, "Computes expressions of constants while planning, leaving any that fail to run time."},

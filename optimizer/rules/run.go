@@ -91,6 +91,7 @@ func (p *planner) steps() []pass {
 		p.when(runtimeFilters, everywhere(p.placeRuntimeFilters)),
 		p.when(pruneColumns, p.narrowColumns),
 		p.when(indexScan, everywhere(eachNode(p.useIndex))),
+		p.when(indexScan, everywhere(eachNode(p.joinByIndex))),
 		p.when(lateMaterialization, everywhere(eachNode(p.materializeLate))),
 		everywhere(eachNode(p.informScans)),
 		p.when(zoneAggregates, everywhere(eachNode(p.aggregateZones))),

@@ -56,9 +56,8 @@ func (l livePlacer) decide(n plan.Node) {
 	}
 	l.decide(j.Right)
 	if j.Kind.DropsUnmatchedLeft() && !volatileHere(j) {
-		fragile := slices.ContainsFunc(j.Keys, func(k plan.JoinKey) bool { return mayFail(k.Left) })
 		for i, key := range j.Keys {
-			l.publish(j, i, trace(j.Left, key.Left, fragile))
+			l.publish(j, i, targetsOf(j, key))
 		}
 	}
 	l.decide(j.Left)
@@ -68,6 +67,11 @@ func (l livePlacer) decide(n plan.Node) {
 type target struct {
 	scan  *plan.Scan
 	value *expr.Expr
+}
+
+// targetsOf returns the scans on the left side of j whose rows can be dropped by one of its keys.
+func targetsOf(j *plan.Join, key plan.JoinKey) []target {
+	return trace(j.Left, key.Left, slices.ContainsFunc(j.Keys, func(k plan.JoinKey) bool { return mayFail(k.Left) }))
 }
 
 func (l livePlacer) publish(j *plan.Join, key int, targets []target) {

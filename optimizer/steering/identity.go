@@ -39,6 +39,13 @@ func (h hash) text(s string) hash {
 	return h.word(uint64(len(s)))
 }
 
+func (h hash) flag(set bool) hash {
+	if set {
+		return h.word(1)
+	}
+	return h.word(0)
+}
+
 func (h hash) value(v types.Value) hash { return h.word(uint64(v.Word)).text(v.Bytes) }
 
 func (h hash) id() ID { return ID(h>>1 | 1) }

@@ -65,9 +65,7 @@ func (p *physical) Fingerprints() (whole, skeleton uint64) {
 		case *plan.Scan:
 			h = h.text(n.Alias).word(uint64(len(n.Live)))
 		case *plan.Join:
-			if h = h.word(uint64(n.Kind)); n.Hashed() {
-				h++
-			}
+			h = h.word(uint64(n.Kind)).flag(n.Hashed()).flag(n.Merged).flag(n.Indexed)
 		}
 		h = h.word(uint64(kindOf(n)))
 	})

@@ -55,10 +55,12 @@ type world struct {
 	wrong, unplannable rules.Set
 	input              Input
 	plans              int
+	// After quietRuns of trials the server is crowded, and they take four times as long.
+	runs, quietRuns int
 }
 
 func newWorld(t *testing.T, factor func(rules.Set, int) float64) *world {
-	w := &world{T: t, noise: rand.New(rand.NewPCG(3, 4)), factor: factor, input: Input{Table: 1, Rows: 1e6}}
+	w := &world{T: t, noise: rand.New(rand.NewPCG(3, 4)), factor: factor, input: Input{Table: 1, Rows: 1e6}, quietRuns: math.MaxInt}
 	w.restart()
 	return w
 }
@@ -110,6 +112,7 @@ func (q simQuery) Plan(_ context.Context, config rules.Config, _ cost.Observed) 
 
 func (q simQuery) Inputs(context.Context) []Input { return []Input{q.input} }
 func (q simQuery) Identity() Identity             { return Identity{q.template, uint64(q.value), 1} }
+func (q simQuery) Crowded() bool                  { return q.runs > q.quietRuns }
 func (q simQuery) Close()                         {}
 
 // usage has up to 5% of noise. A plan reads the fewer bytes the slower it is, so that the metrics disagree.
@@ -125,6 +128,9 @@ func (q simQuery) Run(ctx context.Context, config rules.Config, _ cost.Observed,
 		return Usage{}, nil, err
 	}
 	usage, answer := q.usage(p), &Answer{}
+	if q.runs++; q.Crowded() {
+		usage.Runtime *= 4
+	}
 	if q.clock = q.clock.Add(min(usage.Runtime, limit)); usage.Runtime > limit {
 		return Usage{}, nil, ErrCutOff
 	}

@@ -121,6 +121,16 @@ func TestTuningEndsWithinItsBudgetAndGoesOnLater(t *testing.T) {
 	}
 }
 
+func TestTrialsAloneAndInACrowdAreNotCompared(t *testing.T) {
+	for quietRuns := range 12 {
+		w := newWorld(t, only(forceEager, 0.5))
+		w.quietRuns = quietRuns
+		w.live(On, 1, 1, 2, 3)
+		w.tune(Runtime)
+		w.expect(1, 99, forceEager, Reused)
+	}
+}
+
 func TestTuningCanBeCancelled(t *testing.T) {
 	w := newWorld(t, only(forceEager, 0.3))
 	w.live(On, 1, 1)

@@ -14,16 +14,22 @@ import (
 // ErrCutOff is what a Job returns for a run that reaches its limit.
 var ErrCutOff = errors.New("the run was cut off")
 
-var errUnstable = errors.New("its answer differs from run to run")
+var (
+	errUnstable = errors.New("its answer differs from run to run")
+	errCrowded  = errors.New("the server has become too busy to measure as before")
+)
 
 // Job is a sample that is bound, with its owner's rights, to one snapshot of the data.
 type Job interface {
 	Planner
 	Identity() Identity
-	// Run plans and runs the query for at most limit, at a time when users' queries leave the machine free.
+	// Run plans and runs the query for at most limit, below the priority of users' queries.
 	Run(ctx context.Context, config rules.Config, observed cost.Observed, limit time.Duration) (Usage, *Answer, error)
 	// Observe is Run without runtime filters, for the rows of each node.
 	Observe(ctx context.Context, config rules.Config, observed cost.Observed, limit time.Duration) (cost.Observed, error)
+	// Crowded reports whether runs share the machine with users' queries, so that their runtime is the CPU time
+	// of one thread. Any run may make it true, and it then stays so.
+	Crowded() bool
 	Close()
 }
 
@@ -43,6 +49,8 @@ type bench struct {
 	// usage and answer are the default's.
 	usage  Usage
 	answer *Answer
+	// besideUsers says that the job was crowded when the default was measured.
+	besideUsers bool
 }
 
 // runDefault measures the default plan once more.
@@ -52,7 +60,7 @@ func (b *bench) runDefault() error {
 	case err != nil:
 		return err
 	case b.answer == nil:
-		b.usage, b.answer = usage, answer
+		b.usage, b.answer, b.besideUsers = usage, answer, b.job.Crowded()
 	case !answer.agrees(b.answer):
 		return errUnstable
 	}
@@ -67,6 +75,8 @@ func (b *bench) run(config rules.Config, limit time.Duration) (Usage, *Answer, e
 	usage, answer, err := b.job.Run(b.ctx, config, b.observed, min(limit, b.remaining()))
 	if err != nil && b.remaining() <= 0 {
 		err = errOutOfTime
+	} else if b.answer != nil && b.besideUsers != b.job.Crowded() {
+		err = errCrowded
 	}
 	return usage, answer, err
 }
@@ -199,7 +209,7 @@ func (b *bench) race(entrants []*entrant, chances int) error {
 
 func (b *bench) attempt(e *entrant) error {
 	usage, answer, err := b.run(e.configs[0], b.limit())
-	if errors.Is(err, errOutOfTime) {
+	if errors.Is(err, errOutOfTime) || errors.Is(err, errCrowded) {
 		return err
 	}
 	switch e.attempts++; {

@@ -44,6 +44,8 @@ type tuner struct {
 	deadline time.Time
 	// changed holds the groups whose models are behind their trials.
 	changed map[groupKey]bool
+	// crowded says that some job has been.
+	crowded bool
 }
 
 // task is a template in the queue, with a copy of what tuning reads outside the lock.
@@ -189,7 +191,15 @@ func (t *tuner) open(task *task, s sample, work func(*bench) error) error {
 		}
 		b.observed, task.Cost = task.Observed, estimate
 	})
-	return work(b)
+	if err = work(b); errors.Is(err, errCrowded) {
+		b.answer = nil
+		err = work(b)
+	}
+	if job.Crowded() && !t.crowded {
+		t.crowded = true
+		t.report("the server is busy, so trials run on one thread and are compared by its CPU time")
+	}
+	return err
 }
 
 // improve searches on one sample, and checks what wins there on a few others.

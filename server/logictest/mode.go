@@ -25,6 +25,7 @@ var Modes = []Mode{
 	{Name: "default"},
 	{Name: "optional-rules-off", settings: map[string]string{"winnow.disabled_rules": optionalRules()}},
 	{Name: "all-rules-on", settings: map[string]string{"winnow.enabled_rules": rules.InCategory(rules.OffByDefault).String()}},
+	{Name: "merge-and-index-joins", server: servertest.Options{BatchRows: 5}, settings: map[string]string{"winnow.disabled_rules": "hash_join"}},
 	{Name: "second-parser", server: servertest.Options{FullParserOnly: true}},
 	{Name: "tiny-batches", server: servertest.Options{BatchRows: 3, Storage: stored.Options{SegmentRows: 4}}, settings: map[string]string{"winnow.threads": "4"}},
 	{Name: "forced-spilling", server: servertest.Options{BatchRows: 64, SpillBytes: 1}, settings: map[string]string{"winnow.threads": "3"}},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -124,6 +125,26 @@ func TestTuningSteersUntilTheTableChanges(t *testing.T) {
 	c.steered(false)
 	c.run("CALL winnow.forget()")
 	c.expect("SELECT count(*) FROM winnow.queries", "0")
+}
+
+func TestTuningLearnsOnAServerThatIsNeverIdle(t *testing.T) {
+	server, c := steeredServer(t, "")
+	c.runWorkload()
+	other, err := pgconn.Connect(t.Context(), server.URL())
+	if err != nil {
+		t.Fatal(err)
+	}
+	go func() { _ = other.Exec(t.Context(), "SELECT pg_sleep(600)").Close() }()
+	for tries := 0; c.run("SELECT count(*) FROM pg_stat_activity WHERE state = 'active' AND pid <> pg_backend_pid()") != "1"; tries++ {
+		if time.Sleep(10 * time.Millisecond); tries == 1000 {
+			t.Fatalf("the other session is not at work: %s", c.run("SELECT state, query FROM pg_stat_activity"))
+		}
+	}
+	c.run("CALL winnow.tune('2 minutes', 'io')")
+	if all := strings.Join(c.notices, "\n"); !strings.Contains(all, "the server is busy") {
+		t.Errorf("notices: %s", all)
+	}
+	c.steered(true)
 }
 
 func TestTuningHasNoEffectsAndKeepsToItsOwner(t *testing.T) {

@@ -56,7 +56,7 @@ func tune(e *env, args []types.Value) error {
 	}
 	s := e.session
 	return s.engine.advisor.Tune(e.ctx, steering.Request{
-		Viewer: viewerOf(e.Statement()), Budget: budget, Metric: metric, Open: s.openTrial,
+		Viewer: viewerOf(e.Statement()), Budget: budget, Metric: metric, Open: (&courtesy{tuner: s}).openTrial,
 		Report: func(line string) { s.tell("NOTICE", pgerror.New(pgerror.SuccessfulCompletion, "%s", line)) },
 	})
 }

@@ -105,7 +105,7 @@ func (s *Session) startSteered(env *env, query *reusable, args []types.Value) (r
 	settings := s.settings.now()
 	q.Statement = func() steering.Statement { return sampleOf(query.source, query.bound.Params, args, settings) }
 	r := &recordedRows{load: &s.engine.load, options: s.runOptions(env, args)}
-	defer r.load.measure(&r.usage, true)()
+	defer r.load.measure(&r.usage)()
 	if err := r.start(s.engine.advisor.Choose(env.ctx, q)); err != nil {
 		return nil, err
 	}
@@ -185,7 +185,7 @@ func (r *recordedRows) Next(ctx context.Context) (batch *vector.Batch, err error
 }
 
 func (r *recordedRows) next(ctx context.Context) (*vector.Batch, error) {
-	defer r.load.measure(&r.usage, true)()
+	defer r.load.measure(&r.usage)()
 	return r.rows.Next(ctx)
 }
 

@@ -18,13 +18,16 @@ import (
 type trial struct {
 	*steering.Query
 	steering.Planner
-	session *Session
-	env     *env
-	args    []types.Value
+	courtesy *courtesy
+	session  *Session
+	env      *env
+	args     []types.Value
 }
 
 // openTrial is steering.Request.Open.
-func (s *Session) openTrial(ctx context.Context, owner steering.Owner, sample steering.Statement) (_ steering.Job, err error) {
+func (c *courtesy) openTrial(ctx context.Context, owner steering.Owner, sample steering.Statement) (_ steering.Job, err error) {
+	c.nextSample()
+	s := c.tuner
 	role := s.config.Catalog.Snapshot().Role(owner.Role)
 	if role == nil {
 		return nil, pgerror.New(pgerror.UndefinedObject, "its role no longer exists")
@@ -45,7 +48,7 @@ func (s *Session) openTrial(ctx context.Context, owner steering.Owner, sample st
 		return nil, err
 	}
 	own.ensureTransaction()
-	t := &trial{session: own, env: own.newEnv(ctx)}
+	t := &trial{courtesy: c, session: own, env: own.newEnv(ctx)}
 	if err := t.bind(sample); err != nil {
 		t.Close()
 		return nil, err
@@ -90,26 +93,46 @@ func (t *trial) Close() {
 	t.session.rollback()
 }
 
+func (t *trial) Crowded() bool { return t.courtesy.crowded }
+
+// Plan rests, since a search plans a thousand times over.
+func (t *trial) Plan(ctx context.Context, config rules.Config, observed cost.Observed) (steering.Plan, error) {
+	t.courtesy.rest(ctx)
+	return t.Planner.Plan(ctx, config, observed)
+}
+
 func (t *trial) Run(ctx context.Context, config rules.Config, observed cost.Observed, limit time.Duration) (steering.Usage, *steering.Answer, error) {
-	var result trialRun
-	err := t.session.engine.load.yielding(ctx, limit, func(ctx context.Context) (err error) {
-		result, err = t.run(ctx, config, observed, t.session.runOptions(t.env, t.args))
-		return err
-	})
+	result, err := t.runPolitely(ctx, config, observed, limit, t.session.runOptions(t.env, t.args))
 	return result.usage, result.answer, err
 }
 
-func (t *trial) Observe(ctx context.Context, config rules.Config, observed cost.Observed, limit time.Duration) (seen cost.Observed, err error) {
+func (t *trial) Observe(ctx context.Context, config rules.Config, observed cost.Observed, limit time.Duration) (cost.Observed, error) {
 	options := t.session.runOptions(t.env, t.args)
 	options.Profile, options.Unfiltered = true, true
-	err = t.session.engine.load.yielding(ctx, limit, func(ctx context.Context) error {
-		result, err := t.run(ctx, config, observed, options)
-		if err == nil {
-			seen = cost.Observe(result.query.Root, result.profile)
+	result, err := t.runPolitely(ctx, config, observed, limit, options)
+	if err != nil {
+		return nil, err
+	}
+	return cost.Observe(result.query.Root, result.profile), nil
+}
+
+func (t *trial) runPolitely(ctx context.Context, config rules.Config, observed cost.Observed, limit time.Duration, options executor.Options) (r trialRun, err error) {
+	if !t.Crowded() {
+		err = t.courtesy.alone(ctx, limit, func(ctx context.Context) (err error) {
+			r, err = t.run(ctx, config, observed, options)
+			return err
+		})
+		if !errors.Is(err, errPreempted) {
+			return r, err
 		}
+	}
+	cpu, err := t.courtesy.beside(ctx, limit, func(yield func() error) (err error) {
+		options.Threads, options.Yield = 1, yield
+		r, err = t.run(ctx, config, observed, options)
 		return err
 	})
-	return seen, err
+	r.usage.Runtime, r.usage.CPU = cpu, cpu
+	return r, err
 }
 
 type trialRun struct {
@@ -120,8 +143,8 @@ type trialRun struct {
 }
 
 func (t *trial) run(ctx context.Context, config rules.Config, observed cost.Observed, options executor.Options) (r trialRun, err error) {
-	defer t.session.engine.load.measure(&r.usage, false)()
-	planned, err := t.Plan(ctx, config, observed)
+	defer t.session.engine.load.measure(&r.usage)()
+	planned, err := t.Planner.Plan(ctx, config, observed)
 	if err != nil {
 		return r, err
 	}
@@ -139,52 +162,4 @@ func (t *trial) run(ctx context.Context, config rules.Config, observed cost.Obse
 		}
 		r.answer.Add(batch)
 	}
-}
-
-const (
-	pollInterval = 2 * time.Millisecond
-	// Users' queries may compute beside a trial for toleratedOverlap, and for one part in toleratedShare of its time.
-	toleratedOverlap, toleratedShare = 2 * time.Millisecond, 10
-)
-
-var errPreempted = errors.New("a user's query needs the machine")
-
-// yielding does work for at most limit, while no user's query is computing. Work that one
-// interrupts starts again later, since its time would be worth nothing as a measurement.
-func (l *load) yielding(ctx context.Context, limit time.Duration, work func(context.Context) error) error {
-	poll := time.NewTicker(pollInterval)
-	defer poll.Stop()
-	for {
-		if before, busy := l.usersBusy(); !busy {
-			if err := l.untilPreempted(ctx, limit, before, poll.C, work); !errors.Is(err, errPreempted) {
-				return err
-			}
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-poll.C:
-		}
-	}
-}
-
-func (l *load) untilPreempted(ctx context.Context, limit, busyBefore time.Duration, poll <-chan time.Time, work func(context.Context) error) error {
-	ctx, stop := context.WithTimeoutCause(ctx, limit, steering.ErrCutOff)
-	defer stop()
-	ctx, preempt := context.WithCancelCause(ctx)
-	defer preempt(nil)
-	began := time.Now()
-	go func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-poll:
-				if busy, _ := l.usersBusy(); busy-busyBefore > toleratedOverlap+time.Since(began)/toleratedShare {
-					preempt(errPreempted)
-				}
-			}
-		}
-	}()
-	return work(ctx)
 }

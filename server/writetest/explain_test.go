@@ -15,7 +15,7 @@ func TestPlans(t *testing.T) {
 		"SELECT * FROM t WHERE id BETWEEN 100 AND 119": {"Index Scan using t_pkey on t", "Rows Read: 20 "},
 		"SELECT * FROM t WHERE v = 1":                  {"Seq Scan on t"},
 		"SELECT * FROM t WHERE id > 100":               {"Seq Scan on t"},
-		"SELECT * FROM o JOIN t ON t.k = o.w":          {"Index for Few Keys: t_k_idx", "Rows Read: 10 "},
+		"SELECT * FROM o JOIN t ON t.k = o.w":          {"Index Join", "Index Scan using t_k_idx on t", "Rows Read: 10 "},
 
 		"UPDATE t x SET v = 0 WHERE id = 9":                          {"Update on t x", "Index Scan"},
 		"INSERT INTO t VALUES (1) ON CONFLICT DO NOTHING":            {"Insert on t", "Conflict Arbiter Indexes: t_pkey"},
