@@ -206,8 +206,20 @@ func (g *generator) fromWhere(outer []string, depth int) (string, []string) {
 	return " FROM " + text + " WHERE " + strings.Join(conds, " AND "), scope
 }
 
+// twins returns two groupings of one FROM clause, whose filters may differ.
+func (g *generator) twins(outer []string) string {
+	body, scope := g.fromWhere(outer, 0)
+	key := g.column(scope[len(outer):])
+	one := func() string {
+		return fmt.Sprintf("SELECT %s AS a, %s AS b, %s AS c%s AND %s GROUP BY %[1]s", key, g.aggregate(scope), g.aggregate(scope), body, g.oneOf("true", g.condition(scope, 0)))
+	}
+	return "(" + one() + ") UNION ALL (" + one() + ")"
+}
+
 func (g *generator) query(outer []string, depth int) string {
 	switch n := g.IntN(14); {
+	case n == 2:
+		return g.twins(outer)
 	case n == 0 && depth > 0:
 		return fmt.Sprintf("(%s) %s (%s)", g.query(outer, depth-1), g.oneOf("UNION ALL", "UNION ALL", "UNION", "EXCEPT", "INTERSECT ALL"), g.query(outer, depth-1))
 	case n == 1 && depth > 0:

@@ -67,6 +67,7 @@ const (
 	streamLargestTable
 	observedRows
 	inlineSharedCTEs
+	shareSubplans
 	forceEagerGrouping
 	orToUnion
 	allRuntimeFilters
@@ -114,6 +115,7 @@ var registry = [ruleCount]Rule{
 	streamLargestTable:   {"stream_largest_table", OffByDefault, "Never builds a hash table on the side that holds the costliest input."},
 	observedRows:         {"observed_rows", OffByDefault, "Trusts the row counts seen while tuning a query over the estimates."},
 	inlineSharedCTEs:     {"inline_shared_ctes", OffByDefault, "Replaces every scan of a CTE by a copy of its definition."},
+	shareSubplans:        {"share_subplans", OffByDefault, "Computes groupings that are the same, and inputs of groupings that differ only in filters, once as a CTE."},
 	forceEagerGrouping:   {"force_eager_aggregation", OffByDefault, "Groups rows before a join even if the estimates promise no gain."},
 	orToUnion:            {"or_to_union", OnByDefault, "Runs a join on an OR of equalities as a union of hash joins."},
 	allRuntimeFilters:    {"all_runtime_filters", OffByDefault, "Sends runtime filters even where they are expected to remove little."},

@@ -80,6 +80,7 @@ func (p *planner) steps() []pass {
 		p.when(mergeProjections, everywhere(eachNode(p.mergeProjections))),
 		p.when(inferFilters, everywhere(p.inferFilters)),
 		p.when(pruneFilters, everywhere(p.pruneFilters)),
+		p.when(shareSubplans, p.shareSubplans),
 
 		p.planJoins,
 		p.when(orToUnion, everywhere(eachNode(p.uniteOr))),
