@@ -227,3 +227,12 @@ func TestOlderSnapshotNeverSeesARewrittenTableAsEmpty(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOlderSnapshotFindsRowsThatAnIndexBuilderDeleted(t *testing.T) {
+	server := startServer(t, servertest.Options{})
+	reader, builder := connect(t, server.URL()), connect(t, server.URL())
+	builder.run("CREATE TABLE t AS SELECT g AS k FROM generate_series(1, 10) g")
+	reader.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+	builder.expect("DELETE FROM t WHERE k = 3; CREATE UNIQUE INDEX ON t (k); SELECT count(*) FROM t WHERE k = 3", "0")
+	reader.expect("SELECT count(*) FROM t WHERE k = 3", "1")
+}

@@ -13,6 +13,12 @@ import (
 // An index is built from sorted runs of up to this size, which Pebble merges.
 const buildRunBytes = 32 << 20
 
+// indexOrigin is the state.version that an index was built from. partial says that the transaction had replaced or deleted some of its rows.
+type indexOrigin struct {
+	version uint64
+	partial bool
+}
+
 // BuildIndex fills a new index from the latest rows. The caller holds at least a Share lock.
 // A duplicate in a unique index is a *Conflict.
 func (s *Statement) BuildIndex(ctx context.Context, t *Table, index int) error {
@@ -32,9 +38,9 @@ func (s *Statement) BuildIndex(ctx context.Context, t *Table, index int) error {
 	}
 	st.mu.Lock()
 	if st.builtAt == nil {
-		st.builtAt = make(map[uint32]uint64)
+		st.builtAt = make(map[uint32]indexOrigin)
 	}
-	st.builtAt[x.ID] = v.layers.base.version
+	st.builtAt[x.ID] = indexOrigin{v.layers.base.version, v.layers.own != nil && v.layers.own.hidden.Len() > 0}
 	st.mu.Unlock()
 
 	var entries Keys

@@ -45,7 +45,7 @@ func (v *View) search(ctx context.Context, index int) (search, error) {
 	v.store.mu.Lock()
 	builtAt := v.store.builtAt[x.ID]
 	v.store.mu.Unlock()
-	if l.base.version >= builtAt {
+	if l.base.version > builtAt.version || l.base.version == builtAt.version && (!builtAt.partial || v.builds(x)) {
 		return search{newChecker(v.db, v.table, x), l, v.db.kv.NewCursor()}, nil
 	}
 	// The index lacks the versions that were gone when it was built, which this snapshot still sees.
@@ -59,6 +59,12 @@ func (v *View) search(ctx context.Context, index int) (search, error) {
 	}
 	slices.SortFunc(entries, bytes.Compare)
 	return search{newChecker(v.db, v.table, x), l, entries}, nil
+}
+
+// builds reports whether the view is that of the transaction which made an index. No other has a latest view as old as the index.
+func (v *View) builds(x *Index) bool {
+	prefix := indexPrefix(v.table.ID, x.ID)
+	return v.statement == nil || slices.ContainsFunc(v.statement.tx.created, func(p []byte) bool { return bytes.Equal(p, prefix) })
 }
 
 func (s search) close() {

@@ -43,8 +43,8 @@ type store struct {
 	mu sync.Mutex
 	// Row ids are given from nextRow; those up to reservedRow are recorded as taken.
 	nextRow, reservedRow int64
-	// builtAt has, for each index built since the DB was opened, the state.version that it was built from.
-	builtAt map[uint32]uint64
+	// builtAt has, for each index built since the DB was opened, what it was built from.
+	builtAt map[uint32]indexOrigin
 
 	// indexMu makes checking for a key and writing its entry one step.
 	indexMu sync.Mutex
