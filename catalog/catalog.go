@@ -91,17 +91,3 @@ func (c *Catalog) Files() files.System { return c.files }
 
 // Store returns the store that holds the catalog and the tables.
 func (c *Catalog) Store() *table.DB { return c.store }
-
-// ReadParquet returns the files, folders and globs in patterns as one table.
-func (c *Catalog) ReadParquet(ctx context.Context, patterns []string) (*Table, error) {
-	return c.ReadParquetWithPaths(ctx, patterns, "")
-}
-
-// ReadParquetWithPaths is ReadParquet with a last column, unless its name is empty, that holds the path of each row's file.
-func (c *Catalog) ReadParquetWithPaths(ctx context.Context, patterns []string, pathColumn string) (*Table, error) {
-	source, err := c.parquet.OpenWithPaths(ctx, patterns, pathColumn)
-	if err != nil {
-		return nil, err
-	}
-	return &Table{Name: "read_parquet", Source: source}, nil
-}

@@ -78,8 +78,8 @@ func TestPathsBecomeTables(t *testing.T) {
 	}
 	_, err := lookUp(c, Public, "broken")
 	wantCode(t, err, pgerror.DataCorrupted)
-	must(c.ReadParquet(ctx, []string{"data/a*", "x.parquet"}))
-	_, err = c.ReadParquet(ctx, []string{"y.parquet"})
+	must(c.openParquet(ctx, []string{"data/a*", "x.parquet"}, nil))
+	_, err = c.openParquet(ctx, []string{"y.parquet"}, nil)
 	wantCode(t, err, pgerror.InsufficientPrivilege)
 }
 

@@ -10,15 +10,6 @@ import (
 	"github.com/winnowdb/winnow/storage/parquet"
 )
 
-// ReadCSV returns the files, folders and globs in patterns as one table.
-func (c *Catalog) ReadCSV(ctx context.Context, patterns []string, options map[string]string) (*Table, error) {
-	source, err := c.csv.Open(ctx, patterns, options)
-	if err != nil {
-		return nil, err
-	}
-	return &Table{Name: "read_csv", Source: source}, nil
-}
-
 // tableName returns the name under which a file or a folder appears.
 func tableName(e files.Entry) string {
 	if e.Dir {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/storage"
 	"github.com/winnowdb/winnow/storage/table"
 )
 
@@ -36,6 +37,8 @@ type Statement struct {
 	store    *table.Statement
 	// needsData says that a stored table has been opened.
 	needsData bool
+	// files holds the tables of files that have been opened.
+	files []storage.Source
 	// peeking marks the result of Peek.
 	peeking bool
 }

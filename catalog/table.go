@@ -78,9 +78,9 @@ func (s *Statement) Table(ctx context.Context, r *Relation) (_ *Table, err error
 		t.Source = storedSource{t}
 		t.Stored, err = c.Descriptor(r)
 	case KindFile:
-		t.Source, err = c.openPath(ctx, r.Path)
+		t.Source, err = s.noteFiles(c.openPath(ctx, r.Path))
 	case KindForeign:
-		t.Source, err = c.parquet.Open(ctx, []string{r.Path})
+		t.Source, err = s.noteFiles(c.openParquet(ctx, []string{r.Path}, nil))
 	case KindSequence:
 		t.Source, err = c.sequenceSource(r)
 	case KindComputed:

@@ -37,6 +37,8 @@ type Options struct {
 	ParamTypes []types.Type
 	// AllowParams lets the statement mention parameters beyond ParamTypes, or of open types.
 	AllowParams bool
+	// Argument, unless nil, gives the value of a parameter on which the plan itself depends, such as a path.
+	Argument func(index int, t types.Type) (types.Value, error)
 	// Statement locks the tables that are written. Without it no plan has Steps.
 	Statement *catalog.Statement
 }

@@ -125,10 +125,14 @@ func (b *binder) constant(construct string, o operand) (*expr.Expr, error) {
 	if o.Op == expr.OpConst {
 		return o.Expr, nil
 	}
-	if !isFixed(o.Expr) || o.Any(func(n *expr.Expr) bool { return n.Op == expr.OpParam }) {
+	if !isFixed(o.Expr) || b.opts.Argument == nil && o.Any(func(n *expr.Expr) bool { return n.Op == expr.OpParam }) {
 		return nil, pgerror.Unsupported("an argument of %s that is not a constant", construct).At(o.location())
 	}
-	v, err := expr.Fold(b.opts.Env, o.Expr)
+	var v types.Value
+	e, err := b.withArguments(o.Expr)
+	if err == nil {
+		v, err = expr.Fold(b.opts.Env, e)
+	}
 	if err != nil {
 		return nil, placed(err, o.location())
 	}

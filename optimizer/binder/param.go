@@ -59,3 +59,16 @@ func (b *binder) checkParams() error {
 	}
 	return nil
 }
+
+// withArguments replaces the parameters in e by their values.
+func (b *binder) withArguments(e *expr.Expr) (_ *expr.Expr, err error) {
+	e = e.Rewrite(func(n *expr.Expr) *expr.Expr {
+		if n.Op != expr.OpParam || err != nil {
+			return n
+		}
+		var value types.Value
+		value, err = b.opts.Argument(n.Index, n.Type)
+		return expr.Const(n.Type, value)
+	})
+	return e, err
+}

@@ -45,7 +45,7 @@ func (c *conn) bind(body []byte) error {
 	if err := decode(&msg, body); err != nil {
 		return err
 	}
-	params, description, err := c.session.DescribeStatement(msg.PreparedStatement)
+	params, _, err := c.session.DescribeStatement(msg.PreparedStatement)
 	if err != nil {
 		return err
 	}
@@ -56,14 +56,11 @@ func (c *conn) bind(body []byte) error {
 		return violation("bind message supplies %d parameters, but prepared statement \"%s\" requires %d",
 			len(msg.Parameters), msg.PreparedStatement, len(params))
 	}
-	if n := len(msg.ResultFormatCodes); n > 1 && description.ReturnsRows && n != len(description.Columns) {
-		return violation("bind message has %d result formats but query has %d columns", n, len(description.Columns))
-	}
 	binaryParams, err := expandFormats(msg.ParameterFormatCodes, len(params))
 	if err != nil {
 		return err
 	}
-	binaryResults, err := expandFormats(msg.ResultFormatCodes, len(description.Columns))
+	binaryResults, err := expandFormats(msg.ResultFormatCodes, len(msg.ResultFormatCodes))
 	if err != nil {
 		return err
 	}

@@ -50,6 +50,8 @@ type parameters struct {
 	types []types.Type
 	// open lets the statement settle and add parameters.
 	open bool
+	// argument is nil unless the values are at hand.
+	argument argumentFunc
 }
 
 // analyze makes a command of a statement.
@@ -57,9 +59,7 @@ func (s *Session) analyze(ctx context.Context, stmt statement, params parameters
 	if err := s.checkUsable(endsFailure(stmt.Node)); err != nil {
 		return nil, err
 	}
-	analysis := s.newEnv(ctx)
-	analysis.source = stmt.Statement
-	cmd, err := s.analyzeNode(analysis, stmt.Node, params)
+	analysis, cmd, err := s.analyzeAfresh(ctx, stmt, params)
 	switch {
 	case err == nil:
 		cmd.statement = analysis.Statement()

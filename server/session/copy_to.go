@@ -32,6 +32,8 @@ type export struct {
 
 	env      *env
 	rows     rowSource
+	first    *vector.Batch
+	peeked   bool
 	count    int64
 	relation catalog.OID
 	progress *copyProgress
@@ -160,8 +162,19 @@ func orderOf(root plan.Node) []plan.SortKey {
 	return nil
 }
 
-func (x *export) next() (*vector.Batch, error) {
-	batch, err := x.rows.Next(x.env.ctx)
+// peek computes the first rows before anything is written.
+func (x *export) peek() (err error) {
+	x.first, err = x.rows.Next(x.env.ctx)
+	x.peeked = true
+	return err
+}
+
+func (x *export) next() (batch *vector.Batch, err error) {
+	if x.peeked {
+		batch, x.peeked = x.first, false
+	} else {
+		batch, err = x.rows.Next(x.env.ctx)
+	}
 	if batch != nil {
 		x.count += int64(batch.Len)
 		x.progress.rows.Store(x.count)
@@ -170,22 +183,15 @@ func (x *export) next() (*vector.Batch, error) {
 }
 
 func (x *export) writeParquet() error {
-	first, err := x.next()
-	if err != nil {
+	if err := x.peek(); err != nil {
 		return err
 	}
-	parquet.SizeNumerics(x.target.Columns, first)
-	next := func() (batch *vector.Batch, _ error) {
-		if batch, first = first, nil; batch != nil || x.count == 0 {
-			return batch, nil
-		}
-		return x.next()
-	}
+	parquet.SizeNumerics(x.target.Columns, x.first)
 	ctx, system := x.env.ctx, x.env.session.config.Catalog.Files()
 	if len(x.keys) > 0 {
-		return parquet.WritePartitions(ctx, system, x.Filename, x.target.Columns, x.keys, x.parquet, next)
+		return parquet.WritePartitions(ctx, system, x.Filename, x.target.Columns, x.keys, x.parquet, x.next)
 	}
-	return parquet.Write(ctx, system, x.Filename, x.target.Columns, x.parquet, next)
+	return parquet.Write(ctx, system, x.Filename, x.target.Columns, x.parquet, x.next)
 }
 
 func (x *export) writeStream() error {
@@ -195,7 +201,12 @@ func (x *export) writeStream() error {
 	}
 	s := x.env.session
 	if x.Filename == "" {
-		return s.login.Copy.Send(x.format.Binary, len(x.target.Columns), func(w io.Writer) error { return x.encode(encoder, w) })
+		if x.env.Statement().ReadsFiles() {
+			if err := x.peek(); err != nil {
+				return err
+			}
+		}
+		return irrevocable(s.login.Copy.Send(x.format.Binary, len(x.target.Columns), func(w io.Writer) error { return x.encode(encoder, w) }))
 	}
 	return s.config.Catalog.Files().Create(x.env.ctx, x.Filename, func(file io.Writer) error {
 		w := bufio.NewWriterSize(file, fileBuffer)

@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"time"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/winnowdb/winnow/optimizer/binder"
 	"github.com/winnowdb/winnow/sql/function"
 	"github.com/winnowdb/winnow/sql/parser"
-	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/storage/table"
 )
@@ -41,7 +39,7 @@ func (s *Session) style() *types.Style {
 }
 
 func (e *env) binderOptions(params parameters) binder.Options {
-	return binder.Options{Catalog: e, Env: e, ParamTypes: slices.Clone(params.types), AllowParams: params.open}
+	return binder.Options{Catalog: e, Env: e, ParamTypes: slices.Clone(params.types), AllowParams: params.open, Argument: params.argument}
 }
 
 func (e *env) Context() context.Context { return e.ctx }
@@ -73,19 +71,5 @@ func (e *env) Table(ctx context.Context, schema, name string) (*catalog.Table, e
 }
 
 func (e *env) ReadFiles(ctx context.Context, function string, paths []string, options map[string]string) (*catalog.Table, error) {
-	if function == "read_csv" {
-		return e.session.config.Catalog.ReadCSV(ctx, paths, options)
-	}
-	pathColumn := ""
-	for _, name := range slices.Sorted(maps.Keys(options)) {
-		switch wanted, ok := ParseBool(options[name]); {
-		case name != "filename":
-			return nil, pgerror.Unsupported("option \"%s\" of %s", name, function)
-		case !ok:
-			return nil, pgerror.New(pgerror.InvalidParameterValue, "option \"%s\" of %s requires a Boolean value", name, function)
-		case wanted:
-			pathColumn = name
-		}
-	}
-	return e.session.config.Catalog.ReadParquetWithPaths(ctx, paths, pathColumn)
+	return e.Statement().ReadFiles(ctx, function, paths, options)
 }

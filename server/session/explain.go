@@ -34,7 +34,7 @@ func (s *Session) analyzeExplain(analysis *env, stmt *pg_query.ExplainStmt, para
 		if p.statement.Node == nil {
 			return nil, pgerror.Unsupported("EXPLAIN of an empty statement")
 		}
-		node, params = p.statement.Node, parameters{types: p.params}
+		node, params = p.statement.Node, p.parameters(executeArgument(analysis, execute, len(p.params)))
 	}
 	began := time.Now()
 	bound, err := s.bind(analysis, node, params)
@@ -52,7 +52,7 @@ func (s *Session) analyzeExplain(analysis *env, stmt *pg_query.ExplainStmt, para
 	}
 	cmd.start = func(env *env, args []types.Value) (_ outcome, err error) {
 		if execute != nil {
-			if args, err = executeArguments(env, execute, params.types); err != nil {
+			if args, err = executeArguments(env, execute, bound.Params); err != nil {
 				return outcome{}, err
 			}
 		}

@@ -78,7 +78,7 @@ func (s *Session) DescribeStatement(name string) ([]types.Type, Description, err
 func (s *Session) CloseStatement(name string) { s.withNames(func() { delete(s.prepared, name) }) }
 
 // Bind makes a portal of a prepared statement, with an argument for each parameter and a
-// choice of form for each column. It keeps no reference to the arguments.
+// choice of form for each column, or one for all. It keeps no reference to the arguments.
 func (s *Session) Bind(name, statementName string, args []Argument, binary []bool) error {
 	return s.step(func(ctx context.Context) error {
 		prep, err := s.findPrepared(statementName)
@@ -91,22 +91,27 @@ func (s *Session) Bind(name, statementName string, args []Argument, binary []boo
 		} else if err := s.checkPortalName(name); err != nil {
 			return err
 		}
-		cmd, err := s.revalidate(ctx, prep)
+		cmd, err := s.revalidate(ctx, prep, func(i int, t types.Type) (types.Value, error) { return args[i].value(t, s.style()) })
 		if err != nil {
 			return err
 		}
-		values := make([]types.Value, len(args))
+		if len(binary) > 1 && cmd.ReturnsRows && len(binary) != len(cmd.Columns) {
+			return pgerror.New(pgerror.ProtocolViolation, "bind message has %d result formats but query has %d columns", len(binary), len(cmd.Columns))
+		}
+		values, params := make([]types.Value, len(args)), prep.paramsOf(cmd)
 		p := s.newPortal(cmd, values)
 		for i, arg := range args {
-			if values[i], err = arg.value(prep.params[i], p.env.style); err != nil {
+			if values[i], err = arg.value(params[i], p.env.style); err != nil {
 				p.close()
 				return err
 			}
 		}
-		p.sql = prep.statement.source
+		if p.statement, p.sql = prep.statement, prep.statement.source; prep.late {
+			p.undescribed = prep
+		}
 		p.Columns = slices.Clone(p.Columns)
 		for i := range p.Columns {
-			p.Columns[i].Binary = binary[i]
+			p.Columns[i].Binary = len(binary) > 0 && binary[min(i, len(binary)-1)]
 		}
 		s.withNames(func() { s.portals[name] = p })
 		return nil
@@ -131,6 +136,9 @@ func (s *Session) DescribePortal(name string) (Description, error) {
 	if err != nil {
 		return Description{}, err
 	}
+	if p.undescribed != nil {
+		p.undescribed.told, p.undescribed = p.Description, nil
+	}
 	return p.Description, s.checkUsable(!p.ReturnsRows)
 }
 
@@ -148,6 +156,9 @@ func (s *Session) Execute(name string, limit int64, out Output) (suspended bool,
 		s.announce(p.sql)
 		s.timing.ran = true
 		if err := s.checkUsable(p.command.endsFailure); err != nil {
+			return err
+		}
+		if err := p.checkDescribed(); err != nil {
 			return err
 		}
 		if err := s.startOnce(ctx, name, p); err != nil {
@@ -176,7 +187,7 @@ func (s *Session) startOnce(ctx context.Context, name string, p *portal) error {
 			p.close()
 		}
 	}()
-	return p.start(ctx)
+	return s.startPortal(ctx, p, true)
 }
 
 // Sync ends the transaction, unless it is a block.

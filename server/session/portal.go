@@ -29,6 +29,10 @@ type portal struct {
 	spool         *spool
 	sql           string
 	madeAt        time.Time
+	// statement is empty for a cursor.
+	statement statement
+	// undescribed, unless nil, is the late statement that the portal comes from, until the client asks for its columns.
+	undescribed *prepared
 
 	started, failed bool
 	// running keeps a command such as CLOSE ALL or COMMIT from closing the portal that runs it.
@@ -92,22 +96,30 @@ func (p *portal) start(ctx context.Context) error {
 	})
 }
 
+// ready computes more rows if none are at hand. At the end the batch is nil.
+func (p *portal) ready(ctx context.Context) error {
+	if p.ended || p.outcome.rows == nil || p.batch != nil && p.used < p.batch.Len {
+		return nil
+	}
+	p.batch, p.used = nil, 0
+	err := p.work(ctx, func() (err error) {
+		p.batch, err = p.outcome.rows.Next(p.env.ctx)
+		return err
+	})
+	if err != nil || p.batch == nil {
+		p.batch, p.ended = nil, err == nil
+		p.outcome.rows.Close()
+	}
+	return err
+}
+
 // next returns up to limit rows, valid until the next call, or nil at the end.
 func (p *portal) next(ctx context.Context, limit int64) (*vector.Batch, error) {
-	if p.ended || p.outcome.rows == nil || limit == 0 {
+	if limit == 0 {
 		return nil, nil
 	}
-	if p.batch == nil || p.used == p.batch.Len {
-		p.batch, p.used = nil, 0
-		err := p.work(ctx, func() (err error) {
-			p.batch, err = p.outcome.rows.Next(p.env.ctx)
-			return err
-		})
-		if err != nil || p.batch == nil {
-			p.batch, p.ended = nil, err == nil
-			p.outcome.rows.Close()
-			return nil, err
-		}
+	if err := p.ready(ctx); err != nil || p.batch == nil {
+		return nil, err
 	}
 	n := int(min(limit, int64(p.batch.Len-p.used)))
 	p.used += n

@@ -30,6 +30,9 @@ type prepared struct {
 	// sql is the text of the request that made it.
 	sql    string
 	madeAt time.Time
+	// A late statement has no analysis before a run. told is the result that the client last heard of.
+	late bool
+	told Description
 }
 
 var emptyCommand = &command{
@@ -38,10 +41,10 @@ var emptyCommand = &command{
 }
 
 func (s *Session) prepare(ctx context.Context, name string, stmt statement, declared []types.Type) error {
-	cmd := emptyCommand
+	cmd, late := emptyCommand, false
 	if stmt.Node != nil {
 		var err error
-		if cmd, err = s.analyze(ctx, stmt, parameters{types: declared, open: true}); err != nil {
+		if cmd, late, err = s.analyzeToPrepare(ctx, stmt, declared); err != nil {
 			return err
 		}
 	}
@@ -49,7 +52,7 @@ func (s *Session) prepare(ctx context.Context, name string, stmt statement, decl
 	if len(params) < len(declared) {
 		params = declared
 	}
-	if i := slices.Index(params, types.Type{}); i >= 0 {
+	if i := slices.Index(params, types.Type{}); i >= 0 && !late {
 		return pgerror.New(pgerror.IndeterminateDatatype, "could not determine data type of parameter $%d", i+1)
 	}
 	if s.prepared[name] != nil {
@@ -57,7 +60,7 @@ func (s *Session) prepare(ctx context.Context, name string, stmt statement, decl
 	}
 	p := &prepared{
 		Description: cmd.Description, statement: stmt, params: params, first: cmd, last: cmd, analyzed: s.clock,
-		sql: s.timing.sql, madeAt: s.requestTime,
+		sql: s.timing.sql, madeAt: s.requestTime, late: late,
 	}
 	s.withNames(func() { s.prepared[name] = p })
 	return nil
@@ -74,24 +77,27 @@ func (s *Session) findPrepared(name string) (*prepared, error) {
 }
 
 // revalidate returns the command for a run of p.
-func (s *Session) revalidate(ctx context.Context, p *prepared) (*command, error) {
+func (s *Session) revalidate(ctx context.Context, p *prepared, argument argumentFunc) (*command, error) {
 	first := p.first
 	p.first = nil
 	switch {
 	case p.statement.Node == nil:
 		return emptyCommand, nil
-	case first != nil && p.analyzed == s.clock && first.statement.Snapshot() == s.latestCatalog():
+	case !p.late && first != nil && p.analyzed == s.clock && first.statement.Snapshot() == s.latestCatalog():
 		return first, s.checkUsable(first.endsFailure)
 	}
 	if holds, err := s.renew(ctx, p.last); holds || err != nil {
 		return p.last, err
 	}
-	cmd, err := s.analyze(ctx, p.statement, parameters{types: p.params})
+	cmd, err := s.analyze(ctx, p.statement, p.parameters(argument))
 	if err != nil {
 		// A position would be taken to lie in the text that is running now.
 		e := *pgerror.From(err)
 		e.Position = 0
 		return nil, &e
+	}
+	if p.late {
+		return cmd, nil
 	}
 	if !sameResult(cmd.Description, p.Description) {
 		return nil, errResultChanged
@@ -127,13 +133,13 @@ func (s *Session) analyzeExecute(analysis *env, stmt *pg_query.ExecuteStmt) (*co
 	if err != nil {
 		return nil, err
 	}
-	cmd, err := s.revalidate(analysis.ctx, p)
+	cmd, err := s.revalidate(analysis.ctx, p, executeArgument(analysis, stmt, len(p.params)))
 	if err != nil {
 		return nil, err
 	}
 	analysis.statement = cmd.statement
 	start := func(env *env, _ []types.Value) (outcome, error) {
-		args, err := executeArguments(env, stmt, p.params)
+		args, err := executeArguments(env, stmt, p.paramsOf(cmd))
 		if err != nil {
 			return outcome{}, err
 		}
@@ -156,22 +162,27 @@ func (s *Session) findExecutable(stmt *pg_query.ExecuteStmt) (*prepared, error) 
 	return p, nil
 }
 
-func executeArguments(env *env, stmt *pg_query.ExecuteStmt, params []types.Type) ([]types.Value, error) {
-	if len(params) > 0 && len(stmt.Params) != len(params) {
-		return nil, pgerror.New(pgerror.SyntaxError, "wrong number of parameters for prepared statement \"%s\"", stmt.Name).
-			WithDetail("Expected %d parameters but got %d.", len(params), len(stmt.Params))
+func executeArguments(env *env, stmt *pg_query.ExecuteStmt, params []types.Type) (args []types.Value, err error) {
+	args, argument := make([]types.Value, len(params)), executeArgument(env, stmt, len(params))
+	for i := 0; i < len(params) && err == nil; i++ {
+		args[i], err = argument(i, params[i])
 	}
-	args := make([]types.Value, len(params))
-	for i, t := range params {
+	return args, err
+}
+
+// executeArgument evaluates the arguments of an EXECUTE, of which there must be so many.
+func executeArgument(env *env, stmt *pg_query.ExecuteStmt, count int) argumentFunc {
+	return func(i int, t types.Type) (types.Value, error) {
+		if len(stmt.Params) != count {
+			return types.Null, pgerror.New(pgerror.SyntaxError, "wrong number of parameters for prepared statement \"%s\"", stmt.Name).
+				WithDetail("Expected %d parameters but got %d.", count, len(stmt.Params))
+		}
 		arg, err := binder.BindArgument(env.ctx, stmt.Params[i], i+1, t, env.binderOptions(parameters{}))
 		if err != nil {
-			return nil, err
+			return types.Null, err
 		}
-		if args[i], err = expr.Fold(env, arg); err != nil {
-			return nil, err
-		}
+		return expr.Fold(env, arg)
 	}
-	return args, nil
 }
 
 func (s *Session) runDeallocate(stmt *pg_query.DeallocateStmt) (string, error) {

@@ -167,7 +167,8 @@ func (s *Session) runStatement(ctx context.Context, stmt statement, out Output) 
 	}
 	p := s.newPortal(cmd, nil)
 	defer p.close()
-	if err := p.start(ctx); err != nil {
+	p.statement = stmt
+	if err := s.startPortal(ctx, p, false); err != nil {
 		return "", err
 	}
 	if p.ReturnsRows {

@@ -75,6 +75,7 @@ func (t *trial) bind(sample steering.Statement) (err error) {
 		}
 		params.types, t.args = append(params.types, types.Of(oid)), append(t.args, arg)
 	}
+	params.argument = valuesOf(t.args)
 	bound, err := t.session.bind(t.env, statements[0].Node, params)
 	if err != nil {
 		return err

@@ -23,6 +23,8 @@ type Error struct {
 	// Position is the 1-based byte offset of the cause in the query text, or 0.
 	// The protocol counts characters; the server converts when it sends it.
 	Position int
+	// Replan says that the statement was planned on an outdated or partial view of some files, so that a new plan may succeed.
+	Replan bool
 	// Stack is where an internal error arose. It is logged, never sent.
 	Stack string
 }

@@ -76,10 +76,10 @@ func (f *file) open(ctx context.Context) (files.File, error) {
 		in.Close()
 		return nil, errChanged
 	}
-	return in, err
+	return in, files.Vanished(err)
 }
 
-var errChanged = pgerror.New(pgerror.ObjectNotInPrerequisiteState, "it has changed since the statement began").WithHint("Run the statement again.")
+var errChanged = files.Outdated("it has changed since the statement began")
 
 func (f *file) lineAt(ctx context.Context, offset int64) (line int64, err error) {
 	in, err := f.open(ctx)

@@ -150,7 +150,7 @@ type extent struct {
 func (s *Store) load(ctx context.Context, path string, format format) (*file, error) {
 	in, err := s.system.Open(ctx, path)
 	if err != nil {
-		return nil, err
+		return nil, files.Vanished(err)
 	}
 	defer in.Close()
 	key := surveyKey{path, format}

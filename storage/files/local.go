@@ -53,78 +53,6 @@ func (l *Local) Allow(path string, write bool) error {
 	return nil
 }
 
-var errOutside = errors.New("outside the allowed paths")
-
-// O_NONBLOCK keeps the opening of a named pipe from waiting for ever.
-const readFlags = os.O_RDONLY | syscall.O_NONBLOCK
-
-func (l *Local) open(path string) (*os.File, error) {
-	if l.all {
-		return os.OpenFile(path, readFlags, 0)
-	}
-	abs, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	f, inside, err := l.openGranted(abs)
-	if !inside || !errors.Is(err, errOutside) {
-		return f, err
-	}
-	// A root refuses links that are absolute or that leave it, though they may lead to a granted place.
-	resolved, err := filepath.EvalSymlinks(abs)
-	if err != nil {
-		return nil, errOutside
-	}
-	f, _, err = l.openGranted(resolved)
-	return f, err
-}
-
-// openGranted also reports whether the path is spelled as one inside a grant.
-func (l *Local) openGranted(abs string) (f *os.File, inside bool, err error) {
-	for _, g := range l.grants {
-		rel, ok := g.relative(abs)
-		if !ok {
-			continue
-		}
-		inside = true
-		if f, err = g.open(rel); !errors.Is(err, errOutside) {
-			return f, true, err
-		}
-	}
-	return nil, inside, errOutside
-}
-
-func (g grant) relative(abs string) (string, bool) {
-	if abs == g.path {
-		return ".", true
-	}
-	rel, ok := strings.CutPrefix(abs, Join(g.path, ""))
-	return rel, ok && g.dir
-}
-
-func (g grant) open(rel string) (*os.File, error) {
-	if !g.dir {
-		return os.OpenFile(g.path, readFlags, 0)
-	}
-	// The root is opened each time, so that a folder that was replaced is noticed.
-	root, err := os.OpenRoot(g.path)
-	if err != nil {
-		return nil, err
-	}
-	defer release(root)
-	f, err := root.OpenFile(rel, readFlags, 0)
-	return f, escaped(err)
-}
-
-// escaped recognizes a root's refusal, which package os does not export, as the error that is not the system's.
-func escaped(err error) error {
-	var errno syscall.Errno
-	if err != nil && !errors.As(err, &errno) {
-		return errOutside
-	}
-	return err
-}
-
 // release closes what was only read, where a failure to close loses nothing.
 func release(c io.Closer) { _ = c.Close() }
 
@@ -154,25 +82,6 @@ func Missing(err error) bool {
 	return err != nil && pgerror.From(err).Code == pgerror.UndefinedFile && !errors.As(err, new(NoBucket))
 }
 
-func (l *Local) openInfo(ctx context.Context, path string) (*os.File, fs.FileInfo, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, nil, err
-	}
-	if IsURL(path) {
-		return nil, nil, pgerror.Unsupported("reading from a URL")
-	}
-	f, err := l.open(path)
-	if err != nil {
-		return nil, nil, fail("open", path, err)
-	}
-	info, err := f.Stat()
-	if err != nil {
-		release(f)
-		return nil, nil, fail("open", path, err)
-	}
-	return f, info, nil
-}
-
 func describe(info fs.FileInfo) Info {
 	version := Version{Time: info.ModTime().UnixNano()}
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
@@ -183,11 +92,10 @@ func describe(info fs.FileInfo) Info {
 
 // Stat implements System.
 func (l *Local) Stat(ctx context.Context, path string) (Info, error) {
-	f, info, err := l.openInfo(ctx, path)
+	info, err := describing.on(ctx, l, path)
 	if err != nil {
 		return Info{}, err
 	}
-	release(f)
 	return describe(info), nil
 }
 
@@ -196,7 +104,7 @@ func (l *Local) List(ctx context.Context, dir string) ([]Entry, error) {
 	if dir == "" {
 		dir = "."
 	}
-	f, _, err := l.openInfo(ctx, dir)
+	f, err := opening.on(ctx, l, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -219,9 +127,14 @@ func (l *Local) List(ctx context.Context, dir string) ([]Entry, error) {
 
 // Open implements System.
 func (l *Local) Open(ctx context.Context, path string) (File, error) {
-	f, info, err := l.openInfo(ctx, path)
+	f, err := opening.on(ctx, l, path)
 	if err != nil {
 		return nil, err
+	}
+	info, err := f.Stat()
+	if err != nil {
+		release(f)
+		return nil, fail("open", path, err)
 	}
 	if !info.Mode().IsRegular() {
 		release(f)

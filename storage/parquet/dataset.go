@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"hash/maphash"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -29,7 +30,7 @@ const (
 //
 // Its columns are the union, by name, of those of the surveyed files. These are all its files, except in
 // a large partitioned dataset, where most are never opened: there they are the first, the last, and any that
-// an earlier scan found not to fit. Such a scan fails rather than lose anything.
+// an earlier scan found not to fit. Such a scan asks for a new plan rather than lose anything.
 type dataset struct {
 	store    *Store
 	key      string
@@ -37,6 +38,8 @@ type dataset struct {
 	details  []columnDetail
 	parts    []*part
 	surveyed []*part
+	// misfits is guarded by the store's misfitsMu.
+	misfits []*part
 	// stored is the number of columns that come from the files' contents, not from their paths.
 	stored int
 	// fingerprint changes if a file is added, removed or, if surveyed, replaced.
@@ -97,7 +100,8 @@ func (s *Store) OpenWithPaths(ctx context.Context, patterns []string, pathColumn
 func (d *dataset) survey(ctx context.Context, partitioned bool) error {
 	candidates := d.parts
 	if partitioned && len(d.parts) > maxSurveyed {
-		misfits, _ := d.store.misfits.get(d.key)
+		known, _ := d.store.misfits.get(d.key)
+		misfits := slices.Collect(maps.Values(known))
 		candidates = slices.DeleteFunc(slices.Clone(d.parts), func(p *part) bool {
 			return p.index > 0 && p.index < len(d.parts)-1 && !slices.Contains(misfits, p.path)
 		})
@@ -123,6 +127,14 @@ func (d *dataset) survey(ctx context.Context, partitioned bool) error {
 }
 
 func (d *dataset) loadAll(ctx context.Context, parts []*part) []error {
+	return forEachPart(parts, func(p *part) (err error) {
+		p.file, err = d.store.load(ctx, p.path, p.listed)
+		return err
+	})
+}
+
+// forEachPart does work that reads footers, on several parts at once, and returns the error of each.
+func forEachPart(parts []*part, work func(*part) error) []error {
 	errs := make([]error, len(parts))
 	workers := min(footerReaders, (len(parts)+15)/16)
 	if slices.ContainsFunc(parts, (*part).Remote) {
@@ -130,7 +142,7 @@ func (d *dataset) loadAll(ctx context.Context, parts []*part) []error {
 	}
 	load := func(i int) {
 		defer pgerror.Recover(&errs[i])
-		parts[i].file, errs[i] = d.store.load(ctx, parts[i].path, parts[i].listed)
+		errs[i] = work(parts[i])
 	}
 	share := func(first int) {
 		for i := first; i < len(parts); i += workers {

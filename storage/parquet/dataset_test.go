@@ -146,6 +146,39 @@ func TestLargePartitionedDatasetOpensFewFiles(t *testing.T) {
 	}
 }
 
+func TestOneMisfitStandsForItsSchema(t *testing.T) {
+	t.Chdir(t.TempDir())
+	ctx := context.Background()
+	narrow, wide := must(os.ReadFile(one("x", types.Int4, "1", "a.parquet"))), must(os.ReadFile(one("x", types.Int8, "1", "b.parquet")))
+	for day := range 2*maxSurveyed + 1 {
+		check(os.MkdirAll(fmt.Sprintf("e/day=%d", 100+day), 0o777))
+		check(os.WriteFile(fmt.Sprintf("e/day=%d/000000_0", 100+day), [][]byte{narrow, wide}[day%2], 0o666))
+	}
+	check(os.WriteFile("e/day=150/000001_0", nil, 0o666))
+	system := &countingSystem{System: files.Anywhere()}
+	store := NewStore(system)
+	source := must(store.Open(ctx, []string{"e"}))
+	if opens := system.opens.Load(); opens > 2 {
+		t.Errorf("%d files without an extension were opened", opens)
+	}
+	if _, err := scan(source, 0); !pgerror.From(err).Replan {
+		t.Errorf("the first scan gave %v", err)
+	}
+	source = must(store.Open(ctx, []string{"e"}))
+	if surveyed, rows := len(source.(*dataset).surveyed), len(must(scan(source, 0))[0]); surveyed != 3 || rows != 2*maxSurveyed+1 {
+		t.Errorf("%d files were surveyed, and %d rows read", surveyed, rows)
+	}
+}
+
+func TestVagueNames(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for i, name := range []string{"a.c000", "b.parquet.gzip", "c.parquet.tmp", "d.bak"} {
+		one("x", types.Int4, fmt.Sprint(i), "d/"+name)
+	}
+	check(os.WriteFile("d/e.csv.gz", []byte("not Parquet"), 0o666))
+	wantDump(t, open("d"), "x integer: 0 1\n")
+}
+
 func TestChangesAreNoticed(t *testing.T) {
 	t.Chdir(t.TempDir())
 	system := &countingSystem{System: files.Anywhere()}

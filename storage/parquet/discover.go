@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,18 +27,43 @@ func TableName(file string) (name string, isParquet bool) {
 // holds none, but the failure of an object store is returned, since it says nothing of what is there.
 func (s *Store) Holds(ctx context.Context, dir string) (bool, error) {
 	errFound := errors.New("found")
-	err := s.walk(ctx, dir, func(string) error { return errFound })
+	err := s.walk(ctx, dir, func(file string) error {
+		if presumed(file) {
+			if isParquet, err := s.beginsAsParquet(ctx, file); !isParquet {
+				return err
+			}
+		}
+		return errFound
+	})
 	if err == errFound || !files.IsURL(dir) || files.Missing(err) {
 		return err == errFound, nil
 	}
 	return false, err
 }
 
-// walk visits the Parquet files in and below dir. Hive and Trino give theirs no extension, so such files are looked into.
+// vagueExtension matches the endings that leave a file's format open: none from Hive and Trino, a counter from Spark, a codec from pandas.
+var vagueExtension = regexp.MustCompile(`^(\.(c?\d+|snappy|gz|gzip|zst|zstd|br|brotli|lz4))?$`)
+
+// presumed reports whether a file is taken for Parquet until a scan opens it. It has a vague name, but lies in a partition that a filter may skip.
+func presumed(file string) bool {
+	return vagueExtension.MatchString(path.Ext(file)) && strings.Contains(path.Base(path.Dir(file)), "=")
+}
+
+// unlessForeign returns the error of loading a file, or nil if that was presumed to be Parquet and is something else.
+func (s *Store) unlessForeign(ctx context.Context, file string, err error) error {
+	if presumed(file) {
+		if isParquet, readErr := s.beginsAsParquet(ctx, file); !isParquet && readErr == nil {
+			return nil
+		}
+	}
+	return err
+}
+
+// walk visits the Parquet files in and below dir. It looks into those with vague names, unless they are presumed.
 func (s *Store) walk(ctx context.Context, dir string, visit func(path string) error) error {
 	return files.Walk(ctx, s.system, dir, func(file string, e files.Entry) error {
-		if _, isParquet := TableName(e.Name); !isParquet {
-			if path.Ext(e.Name) != "" {
+		if _, isParquet := TableName(e.Name); !isParquet && !presumed(file) {
+			if !vagueExtension.MatchString(path.Ext(e.Name)) {
 				return nil
 			}
 			if isParquet, err := s.beginsAsParquet(ctx, file); !isParquet {

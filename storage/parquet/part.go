@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"github.com/winnowdb/winnow/filters"
-	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/storage"
 	"github.com/winnowdb/winnow/storage/files"
@@ -68,23 +67,14 @@ func (p *part) Units(ctx context.Context) ([]storage.Unit, error) {
 	if p.file == nil {
 		f, err := p.dataset.store.load(ctx, p.path, p.listed)
 		if err != nil {
-			return nil, err
+			return nil, p.dataset.store.unlessForeign(ctx, p.path, err)
 		}
 		p.file = f
 		if p.bind(); p.extra != nil || p.misfits != nil {
-			p.dataset.store.noteMisfit(p.dataset.key, p.path)
+			p.dataset.noteMisfit(p)
 		}
 	}
 	return slices.Clone(p.units), nil
-}
-
-// noteMisfit has the file surveyed whenever the dataset is opened again.
-func (s *Store) noteMisfit(key, path string) {
-	s.misfitsMu.Lock()
-	defer s.misfitsMu.Unlock()
-	if paths, _ := s.misfits.get(key); !slices.Contains(paths, path) {
-		s.misfits.put(key, append(slices.Clip(paths), path), int64(len(key)+(len(paths)+1)*(len(path)+16)))
-	}
 }
 
 // bind matches the file's fields to the dataset's columns, and lists its row groups that have rows.
@@ -120,8 +110,8 @@ func (p *part) checkColumn(column int) error {
 	case field != nil && field.err != nil:
 		return locate(field.err, fmt.Sprintf("column %q of Parquet file %q", field.name, p.path))
 	case slices.Contains(p.misfits, column):
-		return pgerror.New(pgerror.SerializationFailure, "column %q has type %v in %q but was planned as type %v from %q",
-			field.name, field.typ, p.path, p.dataset.columns[column].Type, p.dataset.details[column].origin.path).WithHint(retryHint)
+		return files.Outdated("column %q has type %v in %q but was planned as type %v from %q",
+			field.name, field.typ, p.path, p.dataset.columns[column].Type, p.dataset.details[column].origin.path)
 	}
 	return nil
 }
@@ -131,8 +121,7 @@ func (p *part) checkComplete(columns int) error {
 	if p.extra == nil || columns < len(p.dataset.columns) {
 		return nil
 	}
-	return pgerror.New(pgerror.SerializationFailure, "Parquet file %q has a column %q that was not known when the statement was planned",
-		p.path, p.extra.name).WithHint(retryHint)
+	return files.Outdated("Parquet file %q has a column %q that was not known when the statement was planned", p.path, p.extra.name)
 }
 
 // unit is a row group.

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -44,23 +45,34 @@ func (d *dataset) newReader(columns []int) *reader {
 }
 
 func (r *reader) Open(ctx context.Context, u storage.Unit) error {
+	// A misfit is reported before the first row, while the statement can still be planned again unnoticed.
+	if r.unit == nil {
+		for _, p := range r.dataset.knownMisfits() {
+			if err := r.check(p); err != nil {
+				return err
+			}
+		}
+	}
 	if r.unit != u {
 		r.in.dropFetched()
 	}
 	r.unit, r.in.ctx = u.(*unit), ctx
 	for i := range r.slots {
-		s := &r.slots[i]
-		if s.opened, s.next = false, 0; s.column == storage.RowID {
-			continue
-		}
-		if err := r.unit.part.checkColumn(s.column); err != nil {
-			return err
+		r.slots[i].opened, r.slots[i].next = false, 0
+	}
+	return cmp.Or(r.check(r.unit.part), ctx.Err())
+}
+
+// check says why the reader's columns cannot be read from a file, if they cannot.
+func (r *reader) check(p *part) error {
+	for i := range r.slots {
+		if column := r.slots[i].column; column != storage.RowID {
+			if err := p.checkColumn(column); err != nil {
+				return err
+			}
 		}
 	}
-	if err := r.unit.part.checkComplete(len(r.slots)); err != nil {
-		return err
-	}
-	return ctx.Err()
+	return p.checkComplete(len(r.slots))
 }
 
 // openFile makes the unit's file the open one, provided that it is still the one whose footer was read.
@@ -72,17 +84,15 @@ func (r *reader) openFile() error {
 	r.closeFile()
 	handle, err := files.Reopen(r.in.ctx, r.dataset.store.system, f.path, f.info)
 	if err != nil {
-		return err
+		return files.Vanished(err)
 	}
 	if handle.Info() != f.info {
 		handle.Close()
-		return pgerror.New(pgerror.SerializationFailure, "Parquet file %q changed while it was being read", f.path).WithHint(retryHint)
+		return files.Outdated("Parquet file %q changed while it was being read", f.path)
 	}
 	r.in.handle, r.in.file = handle, f
 	return nil
 }
-
-const retryHint = "Run the statement again."
 
 func (r *reader) closeFile() {
 	if r.in.handle != nil {

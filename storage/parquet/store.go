@@ -44,7 +44,7 @@ type Store struct {
 	footers *cache[string, *file]
 	samples *cache[sampleKey, *columnSample]
 	// misfits holds, by the patterns of a dataset, files that have shown columns or types which the rest lack.
-	misfits   *cache[string, []string]
+	misfits   *cache[string, misfitPaths]
 	misfitsMu sync.Mutex
 	serial    atomic.Uint64
 }
@@ -55,7 +55,7 @@ func NewStore(system files.System) *Store {
 		system:  system,
 		footers: newCache[string, *file](footerCacheBytes),
 		samples: newCache[sampleKey, *columnSample](sampleCacheBytes),
-		misfits: newCache[string, []string](misfitCacheBytes),
+		misfits: newCache[string, misfitPaths](misfitCacheBytes),
 	}
 }
 
@@ -74,13 +74,19 @@ type file struct {
 
 // load returns the file as it is now, or an object as it was listed, reading its footer only if it has changed.
 func (s *Store) load(ctx context.Context, path string, listed files.Info) (*file, error) {
+	known, cached := s.footers.get(path)
+	if cached && !known.info.Remote() {
+		if info, err := s.system.Stat(ctx, path); err == nil && info == known.info {
+			return known, nil
+		}
+	}
 	in, err := files.Reopen(ctx, s.system, path, listed)
 	if err != nil {
-		return nil, err
+		return nil, files.Vanished(err)
 	}
 	defer in.Close()
-	if f, ok := s.footers.get(path); ok && f.info == in.Info() {
-		return f, nil
+	if cached && known.info == in.Info() {
+		return known, nil
 	}
 	f := &file{path: path, info: in.Info(), serial: s.serial.Add(1)}
 	if err := f.readFooter(ctx, in); err != nil {

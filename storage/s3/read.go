@@ -128,5 +128,5 @@ func (s *Store) get(ctx context.Context, o files.Object, etag string, first, las
 }
 
 func changed(o files.Object) error {
-	return pgerror.New(pgerror.SerializationFailure, "object %q was replaced or removed while it was being read", o).WithHint("Run the statement again.")
+	return files.Outdated("object %q was replaced or removed while it was being read", o)
 }
