@@ -13,6 +13,7 @@ import (
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
+	"github.com/winnowdb/winnow/storage/progress"
 )
 
 // Options is how one statement runs.
@@ -32,6 +33,8 @@ type Options struct {
 	Inputs map[int]*vector.Batch
 	// Points, which may be nil, serves the plans that it has.
 	Points Points
+	// Progress, which may be nil, is told how far scans have come.
+	Progress *progress.Board
 	// Profile asks for Rows.Profile.
 	Profile bool
 	// Unfiltered keeps joins from publishing runtime filters, so that the profile has all of each node's rows.

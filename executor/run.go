@@ -85,12 +85,13 @@ func (s *statement) check() error {
 
 // open returns n's rows with exactly the given columns. Nothing is done until the flow is read.
 func (r *run) open(n plan.Node, cols []expr.ColID) flow {
-	return r.yielding(r.measured(n, lazy(func() (flow, error) {
+	rows := lazy(func() (flow, error) {
 		if err := r.check(); err != nil {
 			return nil, err
 		}
 		return r.start(n, cols)
-	})))
+	})
+	return r.yielding(r.measured(n, r.posted(n, rows)))
 }
 
 func (r *run) yielding(f flow) flow {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/pgerror"
+	"github.com/winnowdb/winnow/sql/types"
 )
 
 // source is an entry and the level in whose namespace it was found.
@@ -96,7 +97,9 @@ func (c *column) isNamed(name string, exact bool) bool {
 	if exact {
 		return c.name == name
 	}
-	return c.anyCase && len(c.name) == len(name) && strings.Map(lowerASCII, c.name) == name
+	// The parser clips a name that a file may have in full.
+	clipped := types.ClipName(c.name)
+	return c.anyCase && len(clipped) == len(name) && (clipped == name || strings.Map(lowerASCII, clipped) == name)
 }
 
 // lowerASCII folds a letter as the parser does in a name without quotes.

@@ -18,6 +18,9 @@ import (
 	"github.com/winnowdb/winnow/sql/pgerror"
 )
 
+// interruptedStatus is what shells give a program that Ctrl-C has ended.
+const interruptedStatus = 130
+
 // Main runs the program's command line, and returns its exit status.
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -46,7 +49,9 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	case err == nil:
 		return 0
 	case errors.As(err, &failed):
-		root.PrintErrln(failed)
+		if root.PrintErrln(failed); ctx.Err() != nil {
+			return interruptedStatus
+		}
 	default:
 		root.PrintErrln("winnow:", err)
 		if e, ok := errors.AsType[*pgerror.Error](err); ok && e.Hint != "" {

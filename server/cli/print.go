@@ -3,6 +3,7 @@ package cli
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 
 	"github.com/winnowdb/winnow/server/encode"
@@ -36,7 +37,12 @@ type printer struct {
 }
 
 func (p *printer) write(text []byte) error {
-	if _, err := p.w.Write(text); err != nil {
+	_, err := p.w.Write(text)
+	return writeFailure(err)
+}
+
+func writeFailure(err error) error {
+	if err != nil {
 		return pgerror.New(pgerror.IOError, "could not write the result: %v", err)
 	}
 	return nil
@@ -70,15 +76,15 @@ func (p *printer) Rows(columns []session.Column, batch *vector.Batch, style *typ
 	return nil
 }
 
+// Complete shows the result at once, since the next statement may take long.
 func (p *printer) Complete(tag string) error {
+	var text []byte
 	if p.inRows {
-		p.inRows = false
-		return p.write(p.format.end(nil))
+		p.inRows, text = false, p.format.end(nil)
+	} else if tag != "" {
+		text = p.format.command(nil, tag)
 	}
-	if tag == "" {
-		return nil
-	}
-	return p.write(p.format.command(nil, tag))
+	return cmp.Or(p.write(text), writeFailure(p.w.Flush()))
 }
 
 // csvFormat is PostgreSQL's CSV with a header. Unlike encoding/csv it keeps NULL (nothing) apart from empty text ("").

@@ -53,28 +53,24 @@ func readSQL(ctx context.Context, arg string, stdin io.Reader) (string, error) {
 	if arg != "-" {
 		return arg, nil
 	}
-	var text []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		text, err = io.ReadAll(stdin)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return string(text), err
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
+	text, err := io.ReadAll(&interruptible{ctx: ctx, from: stdin})
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
 	}
+	return string(text), err
 }
 
 func runQuery(cmd *cobra.Command, engine *session.Engine, sql string, format format) error {
-	w := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
-	s, err := engine.Open(cmd.Context(), session.Login{
+	ctx, std, stop := showProgress(cmd.Context(), streams{cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()})
+	defer stop()
+	w := bufio.NewWriterSize(std.out, 64<<10)
+	s, err := engine.Open(ctx, session.Login{
 		User:     session.Superuser,
 		Database: session.Superuser,
-		Copy:     standardStreams{cmd.InOrStdin(), w},
-		Notify:   func(severity string, notice *pgerror.Error) { cmd.PrintErrf("%s:  %s\n", severity, notice.Message) },
+		Copy:     standardStreams{std.in, w},
+		Notify: func(severity string, notice *pgerror.Error) {
+			_, _ = fmt.Fprintf(std.err, "%s:  %s\n", severity, notice.Message)
+		},
 	})
 	if err != nil {
 		return err

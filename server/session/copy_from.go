@@ -11,6 +11,7 @@ import (
 	"github.com/winnowdb/winnow/storage"
 	"github.com/winnowdb/winnow/storage/copyformat"
 	"github.com/winnowdb/winnow/storage/files"
+	"github.com/winnowdb/winnow/storage/progress"
 )
 
 func (s *Session) analyzeCopyFrom(analysis *env, r copyRequest) (_ *command, err error) {
@@ -39,7 +40,7 @@ func (s *Session) copyFrom(env *env, r copyRequest, bound *plan.Query) (int64, e
 			return 0, err
 		}
 	}
-	progress, stop := s.startProgress(r, bound.Main.Targets[0].Table.OID)
+	copying, stop := s.startProgress(r, bound.Main.Targets[0].Table.OID)
 	defer stop()
 	runner := s.newRunner(env, nil, s.planner(env, new(reusable), nil))
 	defer runner.Close()
@@ -60,13 +61,15 @@ func (s *Session) copyFrom(env *env, r copyRequest, bound *plan.Query) (int64, e
 			return 0, err
 		}
 		defer file.Close()
-		input.Reader = files.Whole(env.ctx, file)
-		progress.total.Store(file.Info().Size)
+		reading := progress.Of(env.ctx).Begin("reading", r.Filename, file.Info().Size)
+		defer reading.End()
+		input.Reader = reading.Reader(files.Whole(env.ctx, file))
+		copying.total.Store(file.Info().Size)
 	} else if input.Reader, err = s.login.Copy.Receive(env.ctx, r.format.Binary, len(target.Columns)); err != nil {
 		return 0, err
 	}
-	input.Reader = metered{from: input.Reader, bytes: &progress.bytes}
-	runner.Stream = countedStream{decoder, &progress.rows}
+	input.Reader = metered{from: input.Reader, bytes: &copying.bytes}
+	runner.Stream = countedStream{decoder, copying}
 	return runner.Run(bound)
 }
 

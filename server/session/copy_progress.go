@@ -8,6 +8,7 @@ import (
 	"github.com/winnowdb/winnow/executor/modify"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
+	"github.com/winnowdb/winnow/storage/progress"
 )
 
 // copyProgress is how far a COPY has come. Bytes are not counted for Parquet.
@@ -16,6 +17,8 @@ type copyProgress struct {
 	command, medium string
 	bytes, total    atomic.Int64
 	rows            atomic.Int64
+	// step counts the rows too, for a terminal.
+	step *progress.Step
 }
 
 // startProgress shows a COPY in pg_stat_progress_copy until stop is called.
@@ -27,8 +30,17 @@ func (s *Session) startProgress(r copyRequest, relation catalog.OID) (p *copyPro
 	if r.Filename != "" {
 		p.medium = "FILE"
 	}
+	p.step = progress.Of(s.life).Begin("copying", "", 0)
 	s.activity.update(func(d *doing) { d.copying = p })
-	return p, func() { s.activity.update(func(d *doing) { d.copying = nil }) }
+	return p, func() {
+		p.step.End()
+		s.activity.update(func(d *doing) { d.copying = nil })
+	}
+}
+
+func (p *copyProgress) addRows(n int) {
+	p.rows.Add(int64(n))
+	p.step.Advance(int64(n))
 }
 
 // metered counts the bytes that pass to or from one of its streams.
@@ -52,13 +64,13 @@ func (m metered) Write(p []byte) (int, error) {
 // countedStream counts the rows that are read.
 type countedStream struct {
 	modify.Stream
-	rows *atomic.Int64
+	progress *copyProgress
 }
 
 func (s countedStream) Next() (*vector.Batch, error) {
 	batch, err := s.Stream.Next()
 	if batch != nil {
-		s.rows.Add(int64(batch.Len))
+		s.progress.addRows(batch.Len)
 	}
 	return batch, err
 }

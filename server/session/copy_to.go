@@ -3,6 +3,7 @@ package session
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"io"
 	"slices"
 	"strings"
@@ -72,7 +73,7 @@ func (s *Session) analyzeCopyTo(analysis *env, r copyRequest) (_ *command, err e
 		x.progress = progress
 		x.env, x.rows, x.target.Style = env, started.rows, env.style
 		if x.format == nil {
-			err = x.writeParquet()
+			err = x.writeParquet(source.Columns)
 		} else {
 			err = x.writeStream()
 		}
@@ -177,16 +178,37 @@ func (x *export) next() (batch *vector.Batch, err error) {
 	}
 	if batch != nil {
 		x.count += int64(batch.Len)
-		x.progress.rows.Store(x.count)
+		x.progress.addRows(batch.Len)
 	}
 	return batch, err
 }
 
-func (x *export) writeParquet() error {
-	if err := x.peek(); err != nil {
-		return err
+// observedRows shows each batch to observe as it passes.
+type observedRows struct {
+	rowSource
+	observe func(*vector.Batch)
+}
+
+func (r observedRows) Next(ctx context.Context) (*vector.Batch, error) {
+	batch, err := r.rowSource.Next(ctx)
+	if batch != nil {
+		r.observe(batch)
 	}
-	parquet.SizeNumerics(x.target.Columns, x.first)
+	return batch, err
+}
+
+func (x *export) writeParquet(columns []Column) error {
+	// A file names a numeric's scale before its first row, so the rows wait until all have been seen.
+	if sizer := parquet.NewNumericSizer(x.target.Columns); sizer != nil {
+		kept := x.env.session.newSpool(observedRows{x.rows, sizer.Observe}, columns)
+		defer kept.free()
+		if err := kept.fill(x.env.ctx, allRows); err != nil {
+			return err
+		}
+		sizer.Apply(x.target.Columns)
+		x.rows = kept
+	}
+	x.parquet.Style = x.env.style
 	ctx, system := x.env.ctx, x.env.session.config.Catalog.Files()
 	if len(x.keys) > 0 {
 		return parquet.WritePartitions(ctx, system, x.Filename, x.target.Columns, x.keys, x.parquet, x.next)

@@ -16,6 +16,7 @@ import (
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/storage"
 	"github.com/winnowdb/winnow/storage/memtable"
+	"github.com/winnowdb/winnow/storage/progress"
 )
 
 // maxColumns is PostgreSQL's limit on a result.
@@ -88,6 +89,7 @@ func (s *Session) runOptions(env *env, args []types.Value) executor.Options {
 		BatchRows:  s.config.BatchRows,
 		SpillDir:   s.config.SpillDir,
 		SpillBytes: s.config.SpillBytes,
+		Progress:   progress.Of(env.ctx),
 	}
 }
 

@@ -10,6 +10,11 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/winnowdb/winnow/server/servertest"
+	"github.com/winnowdb/winnow/sql/types"
+	"github.com/winnowdb/winnow/sql/vector"
+	"github.com/winnowdb/winnow/storage"
+	"github.com/winnowdb/winnow/storage/files"
+	"github.com/winnowdb/winnow/storage/parquet"
 )
 
 // startDrifted returns what connects to a new server, which has yet to read the table events. Of its 150 days, the 70th has a wider x and one more column.
@@ -108,4 +113,21 @@ func TestPathsAsParameters(t *testing.T) {
 	c.run("EXPLAIN EXECUTE p(" + literal + ", 4)")
 	c.expect("EXECUTE p", "42601")
 	c.expect("CREATE VIEW v AS SELECT * FROM read_parquet($1)", "42P02")
+}
+
+func TestLongColumnNames(t *testing.T) {
+	c, dir := startCopy(t)
+	long, path := strings.Repeat("How Are You? ", 6), filepath.Join(dir, "survey.parquet")
+	batch := &vector.Batch{Len: 1, Cols: []*vector.Vector{vector.FromValues(types.Int4, types.IntValue(7))}}
+	if err := parquet.WriteBatch(t.Context(), files.Anywhere(), path, []storage.Column{{Name: long, Type: types.Int4}}, parquet.WriteOptions{}, batch); err != nil {
+		t.Fatal(err)
+	}
+	c.expect(`SELECT "`+long+`" FROM read_parquet('`+path+`')`, "7")
+}
+
+func TestLateRowsDecideTheScale(t *testing.T) {
+	c, dir := startCopy(t)
+	const rows = "SELECT CASE id WHEN 5000 THEN 0.125 ELSE id END AS n FROM src ORDER BY id"
+	c.run("COPY (" + rows + ") TO '" + dir + "/n.parquet' (FORMAT parquet)")
+	c.expect("SELECT min(n), max(n) FROM read_parquet('"+dir+"/n.parquet')", "0.125,4999.000")
 }

@@ -6,7 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
+	"path"
 	"unicode/utf8"
 
 	"github.com/klauspost/compress/gzip"
@@ -18,22 +18,23 @@ import (
 
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/storage/files"
+	"github.com/winnowdb/winnow/storage/progress"
 )
 
 const (
-	utf8Mark, gzipMark   = "\xef\xbb\xbf", "\x1f\x8b"
-	littleMark, bigMark  = "\xff\xfe", "\xfe\xff"
-	streamBytes          = 64 << 10
-	maxSpoolInMemory     = 256 << 10
-	diskBytesForEachByte = 256
+	utf8Mark, gzipMark  = "\xef\xbb\xbf", "\x1f\x8b"
+	littleMark, bigMark = "\xff\xfe", "\xfe\xff"
+	streamBytes         = 64 << 10
 )
 
 var errNotUTF8 = pgerror.New(pgerror.CharacterNotInRepertoire, "the text is not valid UTF-8").
 	WithHint("Name its encoding, as in encoding => 'windows-1252'.")
 
 // examine surveys the file. Text that names no encoding is taken for UTF-8 until it proves otherwise.
-func (f *file) examine(ctx context.Context, in files.File, unitBytes int) error {
-	raw, compressed, err := unpack(ctx, in)
+func (f *file) examine(ctx context.Context, in files.File, spools *spooler, unitBytes int) error {
+	reading := progress.Of(ctx).Begin("reading", path.Base(f.path), in.Info().Size)
+	defer reading.End()
+	raw, compressed, err := unpack(reading.Reader(files.Whole(ctx, in)))
 	if err != nil {
 		return err
 	}
@@ -41,10 +42,11 @@ func (f *file) examine(ctx context.Context, in files.File, unitBytes int) error 
 	charset, certain := f.detectEncoding(head)
 	// An object is fetched once, since the survey and each scan would otherwise pay a round trip for every unit.
 	if compressed || charset != nil || in.Info().Remote() {
-		if f.decoded, err = decode(raw, charset); err != nil {
+		if f.decoded, err = spools.keep(decode(raw, charset)); err != nil {
 			return err
 		}
 	}
+	reading.End()
 	text := f.textOf(in)
 	err = f.survey(ctx, text, unitBytes)
 	if at := new(fault); certain || !errors.As(err, &at) || at.err != errNotUTF8 {
@@ -53,7 +55,7 @@ func (f *file) examine(ctx context.Context, in files.File, unitBytes int) error 
 	if damaged, readErr := mostlyUTF8(files.Section(ctx, text, 0, text.Info().Size)); damaged || readErr != nil {
 		return err
 	}
-	if f.decoded, err = decode(files.Section(ctx, text, 0, text.Info().Size), charmap.Windows1252); err != nil {
+	if f.decoded, err = spools.keep(decode(files.Section(ctx, text, 0, text.Info().Size), charmap.Windows1252)); err != nil {
 		return err
 	}
 	return f.survey(ctx, f.decoded, unitBytes)
@@ -96,8 +98,8 @@ func (f *file) lineAt(ctx context.Context, offset int64) (line int64, err error)
 	return line + 1, err
 }
 
-func unpack(ctx context.Context, in files.File) (r *bufio.Reader, compressed bool, err error) {
-	r = bufio.NewReader(files.Whole(ctx, in))
+func unpack(in io.Reader) (r *bufio.Reader, compressed bool, err error) {
+	r = bufio.NewReader(in)
 	if head, _ := r.Peek(len(gzipMark)); string(head) != gzipMark {
 		return r, false, nil
 	}
@@ -142,37 +144,12 @@ func mostlyUTF8(r io.Reader) (bool, error) {
 	}
 }
 
-// spool is a files.File of decoded text, which can be read in parallel as its source cannot. A long one
-// is a temporary file without a name, which the collector closes once no survey or statement refers to it.
-type spool struct {
-	text io.ReaderAt
-	size int64
-}
-
-func decode(r io.Reader, charset encoding.Encoding) (*spool, error) {
-	if charset != nil {
-		r = transform.NewReader(r, transform.Chain(charset.NewDecoder(), noReplacement{}))
+// decode returns r in UTF-8, which it is already if charset is nil.
+func decode(r io.Reader, charset encoding.Encoding) io.Reader {
+	if charset == nil {
+		return r
 	}
-	head, err := io.ReadAll(io.LimitReader(r, maxSpoolInMemory))
-	if err != nil || len(head) < maxSpoolInMemory {
-		return &spool{bytes.NewReader(head), int64(len(head))}, err
-	}
-	temporary, err := os.CreateTemp("", "winnow-csv-")
-	if err != nil {
-		return nil, pgerror.New(pgerror.IOError, "%v", err)
-	}
-	var size int64
-	if err = os.Remove(temporary.Name()); err == nil {
-		size, err = io.Copy(temporary, io.MultiReader(bytes.NewReader(head), r))
-	}
-	if err == nil {
-		return &spool{temporary, size}, nil
-	}
-	_ = temporary.Close() // The first failure is the one to report.
-	if onDisk := new(os.PathError); errors.As(err, &onDisk) {
-		err = pgerror.New(pgerror.IOError, "%v", err)
-	}
-	return nil, err
+	return transform.NewReader(r, transform.Chain(charset.NewDecoder(), noReplacement{}))
 }
 
 // noReplacement fails where a decoder has put U+FFFD for bytes that it could not read.
@@ -185,22 +162,4 @@ func (noReplacement) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err
 			WithHint("Name its encoding, as in encoding => 'shift_jis'.")
 	}
 	return nDst, nSrc, err
-}
-
-func (s *spool) Info() files.Info { return files.Info{Size: s.size} }
-func (s *spool) Close()           {}
-
-func (s *spool) ReadAt(ctx context.Context, p []byte, offset int64) error {
-	if n, err := s.text.ReadAt(p, offset); n < len(p) {
-		return err
-	}
-	return ctx.Err()
-}
-
-// weight is what the spool counts for in the cache, which so bounds disk space and open files too.
-func (s *spool) weight() int64 {
-	if s == nil {
-		return 0
-	}
-	return max(min(s.size, maxSpoolInMemory), s.size/diskBytesForEachByte)
 }

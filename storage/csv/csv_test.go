@@ -6,6 +6,7 @@ import (
 	"context"
 	standard "encoding/csv"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -118,6 +119,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"gzip":             zipped(t, encoded(t, charmap.Windows1252, clean)),
 		"decimal commas":   with(",", ";", "1234.50", "1.234,50", "7.25", "7,25"),
 		"accounting":       with("1234.50", `"1,234.50"`, "-7.25", "(7.25)"),
+		"dollars":          with("1234.50", `"$1,234.50"`, "-7.25", "-$7.25"),
+		"euros":            with(",", ";", "1234.50", "1.234,50\u00a0€", "7.25", "7,25 €"),
 		"title":            "Sales, by day\n\n" + clean,
 		"padded title":     "Sales,,,\n" + clean,
 		"comments":         "# made today\n" + clean,
@@ -173,6 +176,14 @@ func TestDetectionAndOptions(t *testing.T) {
 		{"a,b\nx,1\nTotal,1\n\n", given{"skip_last": "1"}, "a text|b int8; x|1"},
 		{"a,b\nkg,m\n1,2\n", nil, `22P04 cannot read CSV file "f.csv", line 2: the row is ambiguous`},
 		{"a,b\nkg,m\n1,2\n", given{"header_rows": "2"}, "a int8|b int8; 1|2"},
+		{"Values,\nid,name\nx,y\nz,w\n", nil, `22P04 cannot read CSV file "f.csv", line 1: the row is ambiguous: it may be the header, or a title`},
+		{"Values,\nid,name\nx,y\n", given{"skip": "1"}, "id text|name text; x|y"},
+		{"a,b,c,d\n\"$1,234\",$1,$,5%\n($5),€2,$$,6%\n", nil, "a int8|b text|c text|d text; 1234|$1|$|5%; -5|€2|$$|6%"},
+		{"a\n$1\n€2\n", given{"types": "a numeric"}, `22P02 cannot read CSV file "f.csv": column "a" has amounts in several currencies`},
+		{"a,b\n12.0,1.00\n,20.00\n", given{"types": "b integer"}, "a numeric|b int4; 12.0|1; ∅|20"},
+		{"a\n12.5\n", given{"types": "a integer"}, `22P02 cannot read CSV file "f.csv", line 2: column "a"`},
+		{"a,b,c,d\n46023,46023,46023.5208333333,20260101\n", given{"types": "b date, c timestamp, d date"},
+			"a int8|b date|c timestamp|d date; 46023|2026-01-01|2026-01-01 12:30:00|2026-01-01"},
 		{"a,b\n1,2\n3\n", nil, `22P04 cannot read CSV file "f.csv", line 3: expected 2 fields, found 1`},
 		{"a,b\n1,2\n3", given{"null_padding": "true"}, "a int8|b int8; 1|2; 3|∅"},
 		{"a,b\n1,2\n3,\"x\n", nil, `22P04 cannot read CSV file "f.csv", line 3: a quote is never closed`},
@@ -225,6 +236,24 @@ func TestSeveralFilesAndChanges(t *testing.T) {
 	}
 }
 
+func TestDecodedTextsShareTemporaryFiles(t *testing.T) {
+	spools, temporaries := &spooler{inMemory: maxSpoolsInMemory}, map[io.ReaderAt]bool{}
+	var kept []*spool
+	for i := range 100 {
+		s, err := spools.keep(strings.NewReader(fmt.Sprint("text ", i)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		temporary, _, _ := s.text.(*io.SectionReader).Outer()
+		kept, temporaries[temporary] = append(kept, s), true
+	}
+	for i, s := range kept {
+		if text, err := io.ReadAll(files.Whole(t.Context(), s)); string(text) != fmt.Sprint("text ", i) || len(temporaries) != 1 {
+			t.Fatalf("text %d is %q, in one of %d files: %v", i, text, len(temporaries), err)
+		}
+	}
+}
+
 func TestQuotedNewlinesAcrossUnits(t *testing.T) {
 	dir := t.TempDir()
 	rapid.Check(t, func(r *rapid.T) {
@@ -244,7 +273,7 @@ func TestQuotedNewlinesAcrossUnits(t *testing.T) {
 
 func TestNoInputIsAnInternalError(t *testing.T) {
 	dir := t.TempDir()
-	pieces := []string{",", ",", ";", "\n", "\n", "\r", `"`, `\`, " ", "1", "234", ".", "-", "(", ")", "e", "NA", "1/2/", "2026", "12:30", "\xe9", "#", "Total"}
+	pieces := []string{",", ",", ";", "\n", "\n", "\r", `"`, `\`, " ", "1", "234", ".", "-", "(", ")", "e", "NA", "1/2/", "2026", "12:30", "\xe9", "#", "Total", "$", "€"}
 	options := []given{nil, {"null_padding": "true"}, {"header": "false", "skip_last": "1"}, {"quote": "", "trim": "true"}}
 	rapid.Check(t, func(r *rapid.T) {
 		text := strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(r, "text"), "")

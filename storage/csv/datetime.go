@@ -2,6 +2,8 @@ package csv
 
 import (
 	"bytes"
+	"math"
+	"strconv"
 	"time"
 
 	"github.com/winnowdb/winnow/sql/types"
@@ -102,6 +104,19 @@ func respellDate(dst, cell []byte, order dateOrder, certain bool) (_ []byte, kin
 		return respellClock(append(dst, 'T'), cell[1:])
 	}
 	return respellClock(append(dst, ' '), bytes.TrimLeft(cell, ", "))
+}
+
+// respellSerial appends the date and time that a spreadsheet's count of days stands for. It takes five
+// digits, the years 1927 to 2173, which PostgreSQL reads as no other date.
+func respellSerial(dst, cell []byte, mark byte) (_ []byte, ok bool) {
+	const digits, unixEpoch = 5, 25569
+	plain, n, ok := respellNumber(nil, cell, mark)
+	days, err := strconv.ParseFloat(string(plain), 64)
+	if !ok || err != nil || len(leadingDigits(cell)) != digits || n.kinds&^(hasUsualSign|hasPoint|hasComma) != 0 || days < 0 {
+		return dst, false
+	}
+	millis := math.Round((days - unixEpoch) * float64(24*time.Hour/time.Millisecond))
+	return time.UnixMilli(int64(millis)).UTC().AppendFormat(dst, time.DateTime+".999"), true
 }
 
 func cutDatePart(b []byte) (part datePart, rest []byte, ok bool) {

@@ -116,7 +116,7 @@ func (r *reading) numberType() types.Type {
 		scales, ruledOut = p.scales[1], notDecimalComma
 	}
 	switch {
-	case k&ruledOut != 0, k&hasUsualSign == 0, k&likeCode != 0 && scales == 1:
+	case k&ruledOut != 0, k&hasUsualSign == 0, k&likeCode != 0 && scales == 1, k.mixesCurrencies():
 		return types.Text
 	case k&hasExponent != 0 && p.wholeDigits > safeDigits:
 		return types.Numeric
@@ -136,9 +136,9 @@ func (p *profile) fitsFloat() bool {
 
 // commonType returns the type of a column that several files have.
 func commonType(readings []*reading) types.Type {
-	common, fitsFloat := types.Unknown, true
+	common, fitsFloat, kinds := types.Unknown, true, kind(0)
 	for _, r := range readings {
-		fitsFloat = fitsFloat && r.profile.fitsFloat()
+		fitsFloat, kinds = fitsFloat && r.profile.fitsFloat(), kinds|r.profile.kinds
 		switch t := r.detected(); {
 		case t == types.Unknown, t == common:
 		case common == types.Unknown:
@@ -154,7 +154,7 @@ func commonType(readings []*reading) types.Type {
 		}
 	}
 	switch {
-	case common == types.Unknown:
+	case common == types.Unknown, kinds.mixesCurrencies():
 		return types.Text
 	case common == types.Float8 && !fitsFloat && len(readings) > 1:
 		return types.Numeric
@@ -170,6 +170,10 @@ func isNumber(t types.Type) bool {
 	return false
 }
 
+func isInteger(t types.Type) bool {
+	return t.OID == types.OIDInt2 || t.OID == types.OIDInt4 || t.OID == types.OIDInt8
+}
+
 func isDate(t types.Type) bool {
 	return t.OID == types.OIDDate || t.OID == types.OIDTimestamp || t.OID == types.OIDTimestampTZ
 }
@@ -178,9 +182,17 @@ func isText(t types.Type) bool {
 	return t.OID == types.OIDText || t.OID == types.OIDVarchar || t.OID == types.OIDBpchar
 }
 
+// needsRespelling reports whether some cell may not be as t's input function wants it.
+func (r *reading) needsRespelling(t types.Type) bool {
+	k := r.profile.kinds
+	return k&(kindText|kindMissing|kindRespelled) != 0 || r.mark == ',' && isNumber(t) || k&hasPoint != 0 && isInteger(t) || k&kindNumber != 0 && isDate(t)
+}
+
 // check refuses to read the column as t if that would rest on a guess.
 func (r *reading) check(name string, t types.Type) error {
 	switch p := r.profile; {
+	case isNumber(t) && p.kinds.mixesCurrencies():
+		return pgerror.New(pgerror.InvalidTextRepresentation, "column %q has amounts in several currencies", name).WithHint("Read it as text.")
 	case isNumber(t) && r.unclearNumber:
 		return &fault{p.number.offset, pgerror.New(pgerror.InvalidTextRepresentation,
 			"number %q in column %q is ambiguous: its mark may set off decimals or thousands, and no other value tells which; "+

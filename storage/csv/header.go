@@ -106,7 +106,12 @@ func (f *file) findHeader(records []record) error {
 	f.trimmed = f.format.trim == yes || f.format.trim == detect && first.padded && count(records, func(r record) bool { return r.padded }) > len(records)/2
 	rows := f.format.headerRows
 	if rows < 0 && (f.format.header == yes || f.format.header == detect && looksLikeHeader(records)) {
-		if rows = 1; len(records) > 2 && isSecondHeader(first, records[1:]) {
+		if rows = 1; len(records) > 2 && isTitle(first, records[1]) {
+			return malformed(first.offset, "",
+				"the row is ambiguous: it may be the header, or a title above the names in the next row; "+
+					"give read_csv the option skip with this line's number to leave it out, or header_rows => 1 to keep it")
+		}
+		if len(records) > 2 && isSecondHeader(records[1:]) {
 			return malformed(records[1].offset, "If this row holds the names, give skip to leave out the lines above it.",
 				"the row is ambiguous: unlike the rows below it looks like units or a second header; "+
 					"give read_csv the option header_rows => 2 to leave it out, or header_rows => 1 to keep it")
@@ -124,14 +129,18 @@ func (f *file) findHeader(records []record) error {
 	return nil
 }
 
+// isTitle reports whether a record has only its first cell, and the next a word in each.
+func isTitle(r, next record) bool {
+	return len(next.cells) > 1 && r.cells[0] != "" && count(r.cells, isFilled) == 1 && count(next.cells, isWord) == len(next.cells)
+}
+
 // isSecondHeader reports whether the first record, which follows the header, is more likely units or names than a row with a bad cell.
-func isSecondHeader(header record, records []record) bool {
+func isSecondHeader(records []record) bool {
 	cells := records[0].cells
 	if count(cells, isTyped) > 0 {
 		return false
 	}
 	ruled := len(cells) > 1 && strings.Trim(strings.Join(cells, ""), "-") == ""
-	belowTitle := len(cells) > 1 && header.cells[0] != "" && count(header.cells, isFilled) == 1 && count(cells, isWord) == len(cells)
 	n := labels(records)
-	return ruled || belowTitle || n > 1 || n == 1 && count(cells, isWord) == 1 && len(cells) > 1
+	return ruled || n > 1 || n == 1 && count(cells, isWord) == 1 && len(cells) > 1
 }

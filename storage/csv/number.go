@@ -49,7 +49,12 @@ func respellNumber(dst, cell []byte, mark byte) (_ []byte, n number, ok bool) {
 	if cell[len(cell)-1] >= utf8.RuneSelf {
 		cell = width.Fold.Bytes(cell)
 	}
+	cell, currency := cutCurrency(cell)
 	body, sign := cutSign(cell, &n)
+	if currency == 0 && len(body) > 0 {
+		body, currency = cutCurrency(body)
+	}
+	n.kinds |= currency
 	if sign == '-' {
 		dst = append(dst, '-')
 	}
@@ -75,6 +80,9 @@ func respellNumber(dst, cell []byte, mark byte) (_ []byte, n number, ok bool) {
 	switch {
 	case !ok || n.wholeDigits+n.scale == 0:
 		return dst, n, false
+	case mark == ',' && n.scale == 3 && currency&^inEuros != 0:
+		// $1,234 is never a dollar and a bit.
+		return dst, n, false
 	case len(body) > 0:
 		n.kinds |= hasExponent
 		dst = append(dst, body...)
@@ -92,6 +100,32 @@ func respellNumber(dst, cell []byte, mark byte) (_ []byte, n number, ok bool) {
 		}
 	}
 	return dst, n, sign != '+' || n.scale > 0 || n.digits < 7
+}
+
+var currencySigns = [...]string{"$", "€", "£", "¥", "₹"}
+
+// cutCurrency removes a currency's sign from either end of a cell, if something is left.
+func cutCurrency(cell []byte) (rest []byte, currency kind) {
+	for i, sign := range currencySigns {
+		rest, found := bytes.CutPrefix(cell, []byte(sign))
+		if !found {
+			rest, found = bytes.CutSuffix(cell, []byte(sign))
+		}
+		if found {
+			if rest = bytes.Trim(rest, " \u00a0\u202f"); len(rest) > 0 {
+				return rest, inDollars << i
+			}
+		}
+	}
+	return cell, 0
+}
+
+// withoutZeroFraction turns 12.0, which is how pandas writes integers among NULLs, into 12.
+func withoutZeroFraction(plain []byte) []byte {
+	if whole, fraction, _ := bytes.Cut(plain, []byte(".")); len(whole) > 0 && len(bytes.Trim(fraction, "0")) == 0 {
+		return whole
+	}
+	return plain
 }
 
 func cutSign(cell []byte, n *number) (body []byte, sign byte) {

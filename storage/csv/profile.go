@@ -38,6 +38,12 @@ const (
 	hasUsualSign
 	beyondBigint
 	notFinite
+	// These are in the order of currencySigns.
+	inDollars
+	inEuros
+	inPounds
+	inYen
+	inRupees
 
 	// These describe dates.
 	notDayFirst
@@ -46,6 +52,11 @@ const (
 	hasZone
 	lacksZone
 )
+
+// mixesCurrencies reports whether amounts have different signs, so that as numbers they would not be comparable.
+func (k kind) mixesCurrencies() bool {
+	return bits.OnesCount32(uint32(k&(inDollars|inEuros|inPounds|inYen|inRupees))) > 1
+}
 
 // profile is what all the cells of a column have shown.
 type profile struct {

@@ -102,7 +102,7 @@ func (r *reader) convert(s *slot, start, n int, rows []uint32) error {
 	switch {
 	case isText(c.Type):
 		markMissingText(text, format, r.dataset.codes[s.column])
-	case how.profile.kinds&(kindText|kindMissing|kindRespelled) != 0 || how.mark == ',' && isNumber(c.Type):
+	case how.needsRespelling(c.Type):
 		text = &s.respelled
 		if row, ok := how.respell(text, &s.cells, c.Type, format); !ok {
 			return &fault{r.block.offsetOf(&s.cells, row), pgerror.New(pgerror.InvalidTextRepresentation,
@@ -156,9 +156,14 @@ func (r *reading) respell(dst, cells *vector.Vector, t types.Type, f *format) (r
 			dst.SetNull(i)
 			continue
 		case numbers:
-			plain, _, ok = respellNumber(dst.Tail(), cell, r.mark)
+			if plain, _, ok = respellNumber(dst.Tail(), cell, r.mark); ok && isInteger(t) {
+				start := len(dst.Tail())
+				plain = plain[:start+len(withoutZeroFraction(plain[start:]))]
+			}
 		case dates:
-			plain, _, ok = respellDate(dst.Tail(), cell, r.order, true)
+			if plain, _, ok = respellDate(dst.Tail(), cell, r.order, true); !ok {
+				plain, ok = respellSerial(dst.Tail(), cell, r.mark)
+			}
 		case t.OID == types.OIDTime:
 			plain, _, ok = respellClock(dst.Tail(), cell)
 		}

@@ -22,6 +22,7 @@ import (
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/storage"
 	"github.com/winnowdb/winnow/storage/files"
+	"github.com/winnowdb/winnow/storage/progress"
 )
 
 const (
@@ -75,13 +76,19 @@ func (s *Store) Open(ctx context.Context, patterns []string, given map[string]st
 	if err != nil {
 		return nil, err
 	}
-	surveyed := make([]*file, len(paths))
+	surveyed, spools := make([]*file, len(paths)), new(spooler)
+	var step *progress.Step
+	if len(paths) > 1 {
+		step = progress.Of(ctx).Begin("examining", fmt.Sprintf("%d files", len(paths)), int64(len(paths)))
+		defer step.End()
+	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, path := range paths {
 		group.Go(func() (err error) {
 			defer pgerror.Recover(&err)
-			surveyed[i], err = s.load(groupCtx, path, o.format)
+			surveyed[i], err = s.load(groupCtx, path, o.format, spools)
+			step.Advance(1)
 			return err
 		})
 	}
@@ -147,7 +154,7 @@ type extent struct {
 }
 
 // load returns the file as it is now, surveying it only if it has changed.
-func (s *Store) load(ctx context.Context, path string, format format) (*file, error) {
+func (s *Store) load(ctx context.Context, path string, format format, spools *spooler) (*file, error) {
 	in, err := s.system.Open(ctx, path)
 	if err != nil {
 		return nil, files.Vanished(err)
@@ -161,7 +168,7 @@ func (s *Store) load(ctx context.Context, path string, format format) (*file, er
 		return f, nil
 	}
 	f = &file{system: s.system, path: path, info: in.Info(), format: format}
-	if err := f.examine(ctx, in, s.unitBytes); err != nil {
+	if err := f.examine(ctx, in, spools, s.unitBytes); err != nil {
 		return nil, f.locate(ctx, err)
 	}
 	s.remember(key, f)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path"
 	"regexp"
 	"runtime"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/winnowdb/winnow/sql/vector"
 	"github.com/winnowdb/winnow/storage/copyformat/delimited"
 	"github.com/winnowdb/winnow/storage/files"
+	"github.com/winnowdb/winnow/storage/progress"
 )
 
 // surveyor is what the workers of a survey share. They take turns to cut a unit, and look through it on their own.
@@ -40,7 +42,9 @@ func (f *file) survey(ctx context.Context, text files.File, unitBytes int) error
 	}
 	f.units, f.profiles = nil, make([]profile, f.width)
 	size := int(min(int64(unitBytes), end-f.start+1))
-	s := &surveyor{file: f, offset: f.start, cutter: delimited.NewCutter(files.Section(ctx, text, f.start, end), f.dialect, size)}
+	step := progress.Of(ctx).Begin("examining", path.Base(f.path), end-f.start)
+	defer step.End()
+	s := &surveyor{file: f, offset: f.start, cutter: delimited.NewCutter(step.Reader(files.Section(ctx, text, f.start, end)), f.dialect, size)}
 	var workers sync.WaitGroup
 	for range min(int64(runtime.GOMAXPROCS(0)), (end-f.start)/int64(size)+1) {
 		workers.Go(func() {

@@ -61,7 +61,10 @@ func buildSchema(elements []metadata.Element) ([]*node, []*leaf, error) {
 		b.err = errors.New("the schema has fields outside its tree")
 	}
 	taken := make(map[string]int, len(columns))
-	for _, c := range columns {
+	for i, c := range columns {
+		if c.name == "" {
+			c.name = fmt.Sprintf("column%d", i+1)
+		}
 		for name := c.name; taken[c.name] > 0; taken[name]++ {
 			c.name = fmt.Sprintf("%s_%d", name, taken[name])
 		}

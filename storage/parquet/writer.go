@@ -3,6 +3,7 @@ package parquet
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -41,6 +42,8 @@ type WriteOptions struct {
 	NoDictionary bool
 	// BloomFilters adds one for each column of scalars, and implies NoDictionary.
 	BloomFilters bool
+	// Style, which may be nil, is for the types that are written as text.
+	Style *types.Style
 
 	// Tests choose among the encodings and page versions that other writers use.
 	encoding    func(parquetgo.Kind) parquetencoding.Encoding
@@ -55,14 +58,15 @@ func Write(ctx context.Context, system files.Creator, path string, columns []sto
 		return err
 	}
 	return system.Create(ctx, path, func(out io.Writer) error {
-		w.file = parquetgo.NewGenericWriter[any](out, config...)
+		w.out.to = out
+		w.file = parquetgo.NewGenericWriter[any](&w.out, config...)
 		for {
 			batch, err := next()
 			if err != nil {
 				return err
 			}
 			if batch == nil {
-				return w.file.Close()
+				return w.close()
 			}
 			if err := w.write(ctx, batch); err != nil {
 				return err
@@ -81,9 +85,13 @@ func WriteBatch(ctx context.Context, system files.System, path string, columns [
 
 type writer struct {
 	file            *parquetgo.GenericWriter[any]
+	out             output
 	columns         []columnWriter
 	groupRows, rows int // rows counts those of the current row group
-	values          []parquetgo.Value
+	// group is the current one.
+	group   int
+	withNaN map[chunkID]bool
+	values  []parquetgo.Value
 }
 
 type columnWriter struct {
@@ -112,7 +120,7 @@ func newWriter(columns []storage.Column, options WriteOptions) (*writer, []parqu
 	if options.RowGroupRows < 0 || options.RowGroupRows > math.MaxInt32 || options.PageBytes < 0 || len(columns) == 0 {
 		return nil, nil, pgerror.New(pgerror.InvalidParameterValue, "a Parquet file needs a column, and positive sizes of row groups and pages")
 	}
-	w := &writer{groupRows: cmp.Or(options.RowGroupRows, defaultGroupRows)}
+	w := &writer{groupRows: cmp.Or(options.RowGroupRows, defaultGroupRows), withNaN: map[chunkID]bool{}}
 	root := &orderedGroup{Group: parquetgo.Group{}}
 	var blooms []parquetgo.BloomFilterColumn
 	for i, column := range columns {
@@ -138,10 +146,8 @@ func newWriter(columns []storage.Column, options WriteOptions) (*writer, []parqu
 }
 
 func (c *columnWriter) describe(options WriteOptions) (field parquetgo.Node, err error) {
-	if c.elem, c.isArray = c.Type.Elem(); !c.isArray {
-		c.elem = c.Type
-	}
-	if field, c.encode = storedAs(c.elem); field == nil {
+	c.elem, c.isArray = scalarOf(c.Type)
+	if field, c.encode = storedAs(c.elem, options.Style); field == nil {
 		return nil, pgerror.Unsupported("writing column %q of type %v to Parquet", c.Name, c.Type).
 			WithHint("Cast it to text, or a number to a numeric of at most %d digits.", maxWrittenDigits)
 	}
@@ -168,6 +174,9 @@ const writeStep = 128
 
 func (w *writer) write(ctx context.Context, batch *vector.Batch) (err error) {
 	for start := 0; start < batch.Len && err == nil; err = ctx.Err() {
+		if w.group == parquetgo.MaxRowGroups {
+			return pgerror.New(pgerror.ProgramLimitExceeded, "a Parquet file can have at most %d row groups", w.group).WithHint("Give a larger ROW_GROUP_SIZE.")
+		}
 		end := min(batch.Len, start+writeStep, start+w.groupRows-w.rows)
 		for i, out := range w.file.ColumnWriters() {
 			w.values = w.values[:0]
@@ -175,6 +184,9 @@ func (w *writer) write(ctx context.Context, batch *vector.Batch) (err error) {
 				if w.values, err = w.columns[i].appendRow(w.values, batch.Cols[i].Value(row)); err != nil {
 					return err
 				}
+			}
+			if w.columns[i].elem.Layout() == types.LayoutFloat && slices.ContainsFunc(w.values, isNaN) {
+				w.withNaN[chunkID{w.group, i}] = true
 			}
 			if _, err := out.WriteRowValues(w.values); err != nil {
 				return err
@@ -184,9 +196,14 @@ func (w *writer) write(ctx context.Context, batch *vector.Batch) (err error) {
 			if err := w.file.Flush(); err != nil {
 				return err
 			}
+			w.group++
 		}
 	}
 	return err
+}
+
+func isNaN(v parquetgo.Value) bool {
+	return v.Kind() == parquetgo.Float && math.IsNaN(float64(v.Float())) || v.Kind() == parquetgo.Double && math.IsNaN(v.Double())
 }
 
 // appendRow appends a row's entries with their levels.
@@ -228,6 +245,14 @@ func (c *columnWriter) appendEntry(dst []parquetgo.Value, v types.Value, rep, de
 }
 
 func (c *columnWriter) refuse(t types.Type, v types.Value) error {
-	return pgerror.New(pgerror.DataException, "Parquet cannot hold the value %s of column %q", types.AppendText(nil, t, v, nil), c.Name).
-		WithHint("Cast the column to text.")
+	hint := "Cast the column to text."
+	switch t.OID {
+	case types.OIDNumeric:
+		hint = fmt.Sprintf("A column has %d digits, and no NaN or infinity. Round it, or cast it to double precision or text.", maxWrittenDigits)
+	case types.OIDInterval:
+		hint = "An interval has whole milliseconds, and no negative part. Cast the column to text, or extract its epoch."
+	case types.OIDTimeTZ:
+		hint = "Write the column AT TIME ZONE 'UTC', or cast it to text."
+	}
+	return pgerror.New(pgerror.DataException, "Parquet cannot hold the value %s of column %q", types.AppendText(nil, t, v, nil), c.Name).WithHint("%s", hint)
 }

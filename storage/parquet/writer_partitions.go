@@ -118,27 +118,3 @@ func escape(text string) string {
 	}
 	return out.String()
 }
-
-// SizeNumerics gives each numeric column that has no precision the widest that Parquet readers take, with
-// the scale of the first rows, which may be nil. A later value that does not fit is refused by the writer.
-func SizeNumerics(columns []storage.Column, first *vector.Batch) {
-	// quotientScale is the most decimals that a quotient near 1 has.
-	const quotientScale = 20
-	for i, c := range columns {
-		if _, _, sized := c.Type.PrecisionScale(); sized || c.Type.OID != types.OIDNumeric {
-			continue
-		}
-		var scales []int
-		digits := 0
-		for row := 0; first != nil && row < first.Len; row++ {
-			if v := first.Cols[i].Value(row); !v.Null && v.Decimal().IsFinite() {
-				scales, digits = append(scales, v.Decimal().Scale()), max(digits, v.Decimal().IntDigits())
-			}
-		}
-		scale := quotientScale
-		if len(scales) > 0 && (slices.Min(scales) == slices.Max(scales) && scales[0] < quotientScale/2 || slices.Max(scales) > scale) {
-			scale = slices.Max(scales)
-		}
-		columns[i].Type = types.NumericOf(maxWrittenDigits, max(min(scale, maxWrittenDigits-digits), 0))
-	}
-}

@@ -14,8 +14,16 @@ const maxWrittenDigits = 38
 // encoder returns a value that is not NULL as it is stored, if it can be.
 type encoder func(types.Value) (parquetgo.Value, bool)
 
-// storedAs returns the field for scalars of type t, or nil if there is none.
-func storedAs(t types.Type) (parquetgo.Node, encoder) {
+// scalarOf returns t, or its elements' type if it is an array.
+func scalarOf(t types.Type) (_ types.Type, isArray bool) {
+	if elem, ok := t.Elem(); ok {
+		return elem, true
+	}
+	return t, false
+}
+
+// storedAs returns the field for scalars of type t, or nil if there is none. A type that Parquet lacks is written as text.
+func storedAs(t types.Type, style *types.Style) (parquetgo.Node, encoder) {
 	switch t.OID {
 	case types.OIDBool:
 		return parquetgo.Leaf(parquetgo.BooleanType), func(v types.Value) (parquetgo.Value, bool) {
@@ -41,6 +49,11 @@ func storedAs(t types.Type) (parquetgo.Node, encoder) {
 		return parquetgo.Date(), unshifted(dateShift, encodeInt32)
 	case types.OIDTime:
 		return parquetgo.TimeAdjusted(parquetgo.Microsecond, false), encodeInt64
+	case types.OIDTimeTZ:
+		return parquetgo.TimeAdjusted(parquetgo.Microsecond, true), func(v types.Value) (parquetgo.Value, bool) {
+			zoned := types.DecodeZonedTime([]byte(v.Bytes))
+			return parquetgo.Int64Value(zoned.Micros), zoned.Offset == 0
+		}
 	case types.OIDTimestamp, types.OIDTimestampTZ:
 		return parquetgo.TimestampAdjusted(parquetgo.Microsecond, t.OID == types.OIDTimestampTZ), unshifted(timestampShift(1), encodeInt64)
 	case types.OIDInterval:
@@ -54,11 +67,15 @@ func storedAs(t types.Type) (parquetgo.Node, encoder) {
 			return parquetgo.FixedLenByteArrayValue([]byte(v.Bytes)), true
 		}
 	case types.OIDJSON, types.OIDJSONB:
-		return parquetgo.JSON(), func(v types.Value) (parquetgo.Value, bool) {
-			return parquetgo.ByteArrayValue(types.AppendText(nil, t, v, nil)), true
-		}
+		return parquetgo.JSON(), encodeText(t, style)
 	}
-	return nil, nil
+	return parquetgo.String(), encodeText(t, style)
+}
+
+func encodeText(t types.Type, style *types.Style) encoder {
+	return func(v types.Value) (parquetgo.Value, bool) {
+		return parquetgo.ByteArrayValue(types.AppendText(nil, t, v, style)), true
+	}
 }
 
 func encodeInt32(v types.Value) (parquetgo.Value, bool) {
@@ -98,11 +115,16 @@ func encodeInterval(v types.Value) (parquetgo.Value, bool) {
 	return parquetgo.FixedLenByteArrayValue(stored), d.Micros%1000 == 0
 }
 
-func decimalStoredAs(t types.Type) (parquetgo.Node, encoder) {
+func isWritableDecimal(t types.Type) bool {
 	precision, scale, ok := t.PrecisionScale()
-	if !ok || precision > maxWrittenDigits || scale < 0 || scale > precision {
+	return ok && precision <= maxWrittenDigits && scale >= 0 && scale <= precision
+}
+
+func decimalStoredAs(t types.Type) (parquetgo.Node, encoder) {
+	if !isWritableDecimal(t) {
 		return nil, nil
 	}
+	precision, scale, _ := t.PrecisionScale()
 	physical := parquetgo.FixedLenByteArrayType(16)
 	switch {
 	case precision <= 9:
