@@ -18,7 +18,7 @@
 HOST ?= 127.0.0.1
 PORT ?= 5433
 SCALE ?= 1
-SUITES ?= tpch stored stream tpcds events topn filters constraints limits scale objects steering
+SUITES ?= tpch stored stream tpcds events topn filters constraints limits scale files objects steering
 CORPUS ?= ../shared/testdata/sqllogictest
 PARQUET_CORPUS ?= $(wildcard ../shared/testdata/parquet)
 QUERIES ?= 5000

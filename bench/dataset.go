@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -17,7 +18,7 @@ type dataset struct {
 	files     []file // In place of a generator. They have one size, whatever the scale.
 }
 
-// A file is a query's rows under a table's name.
+// A file is a query's rows under a table's name, which may end in the extension of another format.
 type file struct{ name, query, options string }
 
 // ensure returns the dataset's folder, generating it if it is missing.
@@ -68,8 +69,9 @@ func (d dataset) generate(ctx context.Context, scratch string, scale float64) er
 		}
 	}
 	for _, f := range d.files {
-		path := filepath.Join(scratch, "tables", f.name+".parquet")
-		options := strings.TrimSuffix("FORMAT parquet, "+f.options, ", ")
+		format := cmp.Or(strings.TrimPrefix(filepath.Ext(f.name), "."), "parquet")
+		path := filepath.Join(scratch, "tables", strings.TrimSuffix(f.name, "."+format)+"."+format)
+		options := strings.TrimSuffix("FORMAT "+format+", "+f.options, ", ")
 		if _, err := duck.Query(ctx, fmt.Sprintf("COPY (%s) TO %s (%s)", f.query, engine.Literal(path), options)); err != nil {
 			return err
 		}

@@ -34,6 +34,7 @@ var suites = []suite{
 	{"constraints", "planning time with many aliases beside DuckDB's, and row groups that a carried filter skips", constraintsSuite},
 	{"steering", "recurring queries with the default rules and with those that tuning learns", steeringSuite},
 	{"objects", "TopN and TPC-H over an object store with 20 ms of latency, beside local files", objectsSuite},
+	{"files", "one day of 5,000 partitioned files, and scans of CSV, beside DuckDB", filesSuite},
 	{"limits", "spilling under a memory limit, the gain from threads, and lookups beside a long scan", limitsSuite},
 	{"scale", "TPC-H on ten times the data: how much longer it takes, and that it finishes in 1 GB", scaleSuite},
 }
