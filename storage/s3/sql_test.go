@@ -206,6 +206,15 @@ func TestFaultsGiveErrors(t *testing.T) {
 		}
 		return false
 	})
+	s.wantFailure(scan, pgerror.DataCorrupted, "does not end as Parquet does") // The statement starts again, on the new object.
+
+	var versions atomic.Int64
+	s.setFault(func(_ http.ResponseWriter, r *http.Request) bool {
+		if _, key, _ := strings.Cut(r.URL.Path[1:], "/"); strings.Contains(key, "part=77/") {
+			s.put(key, strings.Repeat("other", 10000+int(versions.Add(1))))
+		}
+		return false
+	})
 	s.wantFailure(scan, pgerror.SerializationFailure, "was replaced or removed")
 
 	s.setFault(func(_ http.ResponseWriter, r *http.Request) bool {
