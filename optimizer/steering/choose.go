@@ -147,12 +147,15 @@ func (a *Advisor) supply(ctx context.Context, n need, t *template, q *Query, f *
 		a.update(func() bool { return a.checkInputs(t, f.inputs) })
 		return nil
 	}
+	began := a.now()
 	base, err := f.defaultPlan(ctx, q)
 	if err != nil {
 		return err
 	}
 	if n == needFeatures {
 		f.features = featuresOf(base, f.inputs)
+		took := a.now().Sub(began)
+		a.update(func() bool { t.describing = appendLast(t.describing, took, describingRuns); return false })
 		return nil
 	}
 	f.searched = true
@@ -241,11 +244,11 @@ func (a *Advisor) pick(t *template, q *Query, f *facts) decision {
 	if q.Mode == Explore {
 		return decision{config: a.draw(l, g, allowed, m), reason: Bandit}
 	}
-	return exploit(l, g, allowed, m, q, f)
+	return t.exploit(l, g, allowed, m, q, f)
 }
 
 // exploit chooses by the template's own trials if it has any, and otherwise by its live runs or its group's trials.
-func exploit(l *lesson, g *group, allowed []rules.Config, m Metric, q *Query, f *facts) decision {
+func (t *template) exploit(l *lesson, g *group, allowed []rules.Config, m Metric, q *Query, f *facts) decision {
 	v := l.verdict
 	if len(l.Evidence) == 0 {
 		if proven, ok := l.provenArm(allowed); ok {
@@ -265,7 +268,7 @@ func exploit(l *lesson, g *group, allowed []rules.Config, m Metric, q *Query, f 
 	case e != nil && q.Mode == On:
 		best, _ := e.fastest(allowed, m)
 		return decision{config: best, reason: Tried}
-	case g.model == nil:
+	case g.model == nil || q.Mode == On && f.features == nil && !t.affordsModel():
 		return reuse
 	case f.features == nil:
 		return decision{need: needFeatures}
@@ -277,6 +280,16 @@ func exploit(l *lesson, g *group, allowed []rules.Config, m Metric, q *Query, f 
 		return decision{}
 	}
 	return reuse
+}
+
+// describingRuns is the number of times that describing a template is timed before it is judged.
+const describingRuns = 3
+
+// affordsModel reports whether the default plan, which the model needs, adds under 1 ms or 2% to the query. The
+// least of a few timings is below the usual one, so it has to be well under.
+func (t *template) affordsModel() bool {
+	const always, share = 700 * time.Microsecond, 70
+	return len(t.describing) < describingRuns || slices.Min(t.describing) < max(always, t.Total.over(int(max(t.Runs, 1))).Runtime/share)
 }
 
 // Query returns the id of the template.

@@ -75,6 +75,8 @@ type template struct {
 	learned
 	pin   *rules.Config
 	guard guard
+	// describing is how long it took of late to work out the features of its queries.
+	describing []time.Duration
 	// worth decides which is evicted: the time it has taken, on top of the floor at its last run.
 	worth time.Duration
 }

@@ -72,7 +72,7 @@ func (e *evidence) ratio(c rules.Config, m Metric) float64 { return e.Trials[c].
 func (e *evidence) fastest(among []rules.Config, m Metric) (best rules.Config, ratio float64) {
 	ratio = 1
 	for _, c := range among {
-		if r := e.ratio(c, m); r < min(ratio, winRatio) {
+		if r := e.ratio(c, m); r < winRatio && (ratio == 1 || penalized(r, c) < penalized(ratio, best)) {
 			best, ratio = c, r
 		}
 	}
@@ -131,7 +131,7 @@ func judge(all []*evidence, candidates []rules.Config, m Metric) (v verdict) {
 				total = math.Inf(1)
 			}
 		}
-		if total < min(least, winRatio*byDefault) {
+		if total < winRatio*byDefault && (least == byDefault || penalized(total, c) < penalized(least, v.best)) {
 			v.best, least = c, total
 		}
 	}

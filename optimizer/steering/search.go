@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -28,9 +29,9 @@ func allBut(off rules.Set) rules.Config { return rules.Flipping(off ^ offByDefau
 // alternative is a plan other than the default, with the simplest configuration that is known to give it.
 type alternative struct {
 	// config leaves off the rules that were on to no effect.
-	config   rules.Config
-	skeleton uint64
-	cost     float64
+	config          rules.Config
+	whole, skeleton uint64
+	cost            float64
 }
 
 // search looks for the plans that one query can have.
@@ -39,8 +40,7 @@ type search struct {
 	planner  Planner
 	observed cost.Observed
 
-	base      alternative
-	basePrint uint64
+	base alternative
 	// span is the rules that can change the plan.
 	span  rules.Set
 	tried map[rules.Config]bool
@@ -50,7 +50,7 @@ type search struct {
 
 func newSearch(ctx context.Context, planner Planner, base Plan, observed cost.Observed) *search {
 	s := &search{ctx: ctx, planner: planner, observed: observed, tried: map[rules.Config]bool{}, found: map[uint64]*alternative{}}
-	s.basePrint, s.base.skeleton = base.Fingerprints()
+	s.base.whole, s.base.skeleton = base.Fingerprints()
 	s.base.cost = max(base.Cost(observed), 1)
 	s.findSpan(base.Signature())
 	return s
@@ -94,9 +94,9 @@ func (s *search) try(off rules.Set) {
 	whole, skeleton := p.Fingerprints()
 	config = rules.Flipping(config.Disabled() | config.Enabled()&p.Signature())
 	switch known := s.found[whole]; {
-	case whole == s.basePrint:
+	case whole == s.base.whole:
 	case known == nil:
-		s.found[whole] = &alternative{config, skeleton, p.Cost(s.observed)}
+		s.found[whole] = &alternative{config, whole, skeleton, p.Cost(s.observed)}
 	case config.Flipped().Len() < known.config.Flipped().Len():
 		known.config = config
 	}
@@ -112,7 +112,7 @@ func (s *search) trySingles() {
 // trySamples draws each category's rules on its own, until there are enough configurations or more says to stop.
 // Most rules are as they are by default for good reason, so a draw flips each with a chance that leaves few flipped.
 func (s *search) trySamples(seed uint64, more func() bool) {
-	random := rand.New(rand.NewPCG(seed, s.basePrint))
+	random := rand.New(rand.NewPCG(seed, s.base.whole))
 	for draws := 0; draws < 4*maxConfigurations && len(s.tried) < maxConfigurations && more(); draws++ {
 		var flipped rules.Set
 		for _, category := range switchable {
@@ -131,30 +131,74 @@ func (s *search) trySamples(seed uint64, more func() bool) {
 	}
 }
 
+// flipPenalty counts against a configuration for each rule that it flips. What a flip costs is often
+// beyond the estimates and the samples, so of two that look alike the simpler is safer.
+const flipPenalty = 0.03
+
+func penalized(measure float64, c rules.Config) float64 {
+	return measure * (1 + flipPenalty*float64(c.Flipped().Len()))
+}
+
 // cheapest returns the configurations of up to n plans, leaving out those that skip knows. Many
 // plans differ only in an expression and cost the same, so those with operators of their own come first.
 func (s *search) cheapest(n int, skip func(rules.Config) bool) []rules.Config {
-	// Each flipped rule counts against a plan, since what it costs is often beyond the estimates.
-	const flipPenalty = 0.03
-	rank := func(x *alternative) float64 { return x.cost * (1 + flipPenalty*float64(x.config.Flipped().Len())) }
 	all := slices.SortedFunc(maps.Values(s.found), func(x, y *alternative) int {
-		return cmp.Or(cmp.Compare(rank(x), rank(y)), compareConfigs(x.config, y.config))
+		return cmp.Or(cmp.Compare(penalized(x.cost, x.config), penalized(y.cost, y.config)), compareConfigs(x.config, y.config))
 	})
-	var distinct, variants []rules.Config
+	var distinct, variants []*alternative
 	seen := map[uint64]bool{s.base.skeleton: true}
 	for _, x := range all {
 		switch {
 		case x.cost > hopelessCost*s.base.cost || x.config == rules.Config{} || skip != nil && skip(x.config):
 		case seen[x.skeleton]:
-			variants = append(variants, x.config)
+			variants = append(variants, x)
 		default:
-			distinct = append(distinct, x.config)
+			distinct = append(distinct, x)
 		}
 		seen[x.skeleton] = true
 	}
 	// A fifth of the places are kept for the variants.
-	distinct = distinct[:min(len(distinct), n-min(len(variants), n/5))]
-	return append(distinct, variants[:min(len(variants), n-len(distinct))]...)
+	distinct = varied(distinct, n-min(len(variants), n/5))
+	var configs []rules.Config
+	for _, x := range slices.Concat(distinct, varied(variants, n-len(distinct))) {
+		if config := s.simplest(x); skip == nil || !skip(config) {
+			configs = append(configs, config)
+		}
+	}
+	return configs
+}
+
+// varied returns up to n of the plans, the cheapest first. A plan counts as dearer for each of its flips that
+// those before it have, since a rule that misleads the estimates would otherwise take every place.
+func varied(plans []*alternative, n int) (chosen []*alternative) {
+	const repeatPenalty = 1.25
+	rank := func(x *alternative) float64 {
+		repeats := 0
+		for _, before := range chosen {
+			repeats += (x.config.Flipped() & before.config.Flipped()).Len()
+		}
+		return penalized(x.cost, x.config) * math.Pow(repeatPenalty, float64(repeats))
+	}
+	for len(chosen) < n && len(plans) > 0 {
+		next := slices.MinFunc(plans, func(x, y *alternative) int { return cmp.Compare(rank(x), rank(y)) })
+		chosen, plans = append(chosen, next), slices.DeleteFunc(plans, func(x *alternative) bool { return x == next })
+	}
+	return chosen
+}
+
+// simplest undoes the flips that a plan does not need, which could do harm to the plans of other queries.
+func (s *search) simplest(x *alternative) rules.Config {
+	config := x.config
+	for rule := range x.config.Flipped().Each() {
+		if fewer := rules.Flipping(config.Flipped() &^ rule); fewer != (rules.Config{}) {
+			if p, err := s.planner.Plan(s.ctx, fewer, s.observed); err == nil {
+				if whole, _ := p.Fingerprints(); whole == x.whole {
+					config = fewer
+				}
+			}
+		}
+	}
+	return config
 }
 
 // leastCost returns the cost of the cheapest plan over that of the default.

@@ -55,6 +55,7 @@ type world struct {
 	wrong, unplannable rules.Set
 	input              Input
 	plans              int
+	planning           time.Duration
 	// After quietRuns of trials the server is crowded, and they take four times as long.
 	runs, quietRuns int
 }
@@ -100,6 +101,7 @@ func (p simPlan) Features() []float64            { return []float64{math.Log(flo
 
 func (q simQuery) Plan(_ context.Context, config rules.Config, _ cost.Observed) (Plan, error) {
 	q.plans++
+	q.clock = q.clock.Add(q.planning)
 	flipped := config.Flipped() & simulated
 	if flipped&joinOrder != 0 {
 		flipped &^= greedy

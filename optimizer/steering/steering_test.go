@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -33,10 +34,37 @@ func TestSpanAndSearch(t *testing.T) {
 		}
 	}
 	cheapest := s.cheapest(plansPerSearch, nil)
-	if len(cheapest) != plansPerSearch || !slices.IsSortedFunc(cheapest, compareConfigs) {
+	if len(cheapest) != plansPerSearch || slices.ContainsFunc(cheapest[:simulated.Len()], func(c rules.Config) bool { return c.Flipped().Len() > 1 }) {
 		t.Errorf("the cheapest are %v", cheapest)
 	}
 }
+
+func TestAMisleadingRuleDoesNotTakeEveryPlace(t *testing.T) {
+	plans := []*alternative{
+		{config: rules.Flipping(greedy), cost: 90}, {config: rules.Flipping(greedy | buildSide), cost: 90},
+		{config: rules.Flipping(greedy | joinOrder), cost: 90}, {config: rules.Flipping(forceEager), cost: 105},
+	}
+	if chosen := varied(plans, 2); chosen[0].config.Flipped() != greedy || chosen[1].config.Flipped() != forceEager {
+		t.Errorf("chose %s, and %s", Difference(chosen[0].config), Difference(chosen[1].config))
+	}
+}
+
+func TestAFlipThatGainsLittleIsLeftOut(t *testing.T) {
+	w := newWorld(t, func(flipped rules.Set, _ int) float64 {
+		if flipped&forceEager == 0 {
+			return 1
+		}
+		return 0.5 - 0.001*float64(flipped.Len())
+	})
+	w.noise = rand.New(constantSource{})
+	w.live(On, 1, 1, 2, 3)
+	w.tune(Runtime)
+	w.expect(1, 4, forceEager, Reused)
+}
+
+type constantSource struct{}
+
+func (constantSource) Uint64() uint64 { return 0 }
 
 func TestAWinnerIsReusedWithOnePlanning(t *testing.T) {
 	w := tunedWorld(t)
@@ -83,6 +111,12 @@ func TestTheModelChoosesWhereNothingWinsThroughout(t *testing.T) {
 		w.expect(1, 20, greedy, Tried)
 		w.restart()
 	}
+	// The model needs the default plan, which may take too long to make.
+	w.planning = 10 * time.Millisecond
+	for range describingRuns {
+		w.expect(1, 7, greedy, ByModel)
+	}
+	w.expect(1, 7, 0, "")
 }
 
 func TestEachMetricHasItsOwnLesson(t *testing.T) {

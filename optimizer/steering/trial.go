@@ -1,6 +1,7 @@
 package steering
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -190,8 +191,15 @@ func (b *bench) measure(configs []rules.Config, chances int) (map[rules.Config]T
 }
 
 func (b *bench) race(entrants []*entrant, chances int) error {
-	for range rounds {
-		running := slices.DeleteFunc(slices.Clone(entrants), func(e *entrant) bool { return !b.undecided(e, chances) })
+	for round := range rounds {
+		running := slices.Clone(entrants)
+		if round > 0 && chances == 1 {
+			// Only the few that may be kept are worth more runs.
+			rank := func(e *entrant) float64 { e.Default = b.usage; return penalized(e.Ratio(b.Metric), e.configs[0]) }
+			slices.SortStableFunc(running, func(x, y *entrant) int { return cmp.Compare(rank(x), rank(y)) })
+			running = running[:min(len(running), keptPerSearch)]
+		}
+		running = slices.DeleteFunc(running, func(e *entrant) bool { return !b.undecided(e, chances) })
 		if len(running) == 0 {
 			break
 		}

@@ -272,7 +272,9 @@ func (t *tuner) search(task *task, s sample, known evidence, b *bench) error {
 // winners returns the few configurations that win by most.
 func (t *tuner) winners(trials map[rules.Config]Trial) []rules.Config {
 	won := slices.DeleteFunc(sortedConfigs(trials), func(c rules.Config) bool { return trials[c].Ratio(t.Metric) >= winRatio })
-	slices.SortStableFunc(won, func(x, y rules.Config) int { return cmp.Compare(trials[x].Ratio(t.Metric), trials[y].Ratio(t.Metric)) })
+	slices.SortStableFunc(won, func(x, y rules.Config) int {
+		return cmp.Compare(penalized(trials[x].Ratio(t.Metric), x), penalized(trials[y].Ratio(t.Metric), y))
+	})
 	return won[:min(len(won), keptPerSearch)]
 }
 
