@@ -3,9 +3,11 @@ package files
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -86,6 +88,28 @@ func TestGlob(t *testing.T) {
 	}
 	check(t, os.Symlink("..", "p/q/up"))
 	if err := Walk(context.Background(), Anywhere(), "p", func(string, Entry) error { return nil }); codeOf(err) != pgerror.ProgramLimitExceeded {
+		t.Errorf("a circle of links gives %v", err)
+	}
+}
+
+func TestLargeFoldersAreVisitedInOrder(t *testing.T) {
+	var want []string
+	for i := range entriesAlone + entriesAtOnce + 2 {
+		want = append(want, fmt.Sprintf("d/%04d/a.x", i))
+	}
+	tree(t, want...)
+	for _, pattern := range []string{"d/*/*.x", "**/**/*/**/a.x"} {
+		var got []string
+		check(t, Glob(context.Background(), Anywhere(), pattern, func(path string, _ Entry) error {
+			got = append(got, path)
+			return nil
+		}))
+		if !slices.Equal(got, want) {
+			t.Errorf("%s: got %d paths, or in another order", pattern, len(got))
+		}
+	}
+	check(t, os.Symlink(".", "d/0100/up"))
+	if err := Walk(context.Background(), Anywhere(), "d", func(string, Entry) error { return nil }); codeOf(err) != pgerror.ProgramLimitExceeded {
 		t.Errorf("a circle of links gives %v", err)
 	}
 }

@@ -3,14 +3,21 @@ package files
 import (
 	"context"
 	"path"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/winnowdb/winnow/sql/pgerror"
 )
 
-// maxDepth bounds a descent, since links can make a circle of folders.
-const maxDepth = 32
+const (
+	// maxDepth bounds a descent, since links can make a circle of folders.
+	maxDepth = 32
+	// A folder's first entries are matched one by one, which suits a search that ends at its first find. The rest go in batches.
+	entriesAlone, entriesAtOnce = 16, 512
+)
 
 // Visitor is told of a path and of what it names. An error ends the search.
 type Visitor func(path string, entry Entry) error
@@ -37,7 +44,7 @@ func Glob(ctx context.Context, system System, pattern string, visit Visitor) err
 			return pgerror.New(pgerror.InvalidParameterValue, "invalid file pattern %q", pattern)
 		}
 	}
-	g := globber{ctx: ctx, list: system.List, visit: visit}
+	g := globber{ctx: ctx, list: system.List, visit: visit, mayFork: !IsURL(dir)}
 	if m, ok := system.(*Mixed); ok && IsURL(dir) && (len(names) > 1 || slices.Contains(names, "**")) {
 		var err error
 		if g.list, err = m.tree(ctx, dir, fixed[len(dir):]); err != nil {
@@ -55,7 +62,7 @@ func Walk(ctx context.Context, system System, dir string, visit Visitor) error {
 	if m, ok := system.(*Mixed); ok && IsURL(dir) {
 		return m.walk(ctx, dir, visit)
 	}
-	g := globber{ctx: ctx, list: system.List, visit: visit}
+	g := globber{ctx: ctx, list: system.List, visit: visit, mayFork: true}
 	return g.descend(dir, []string{"**"}, 0)
 }
 
@@ -67,6 +74,8 @@ type globber struct {
 	list  lister
 	visit Visitor
 	seen  map[string]bool // only where a path can match in two ways
+	// mayFork is false within a fork, and for a lister that is not safe for concurrent use.
+	mayFork bool
 }
 
 func (g *globber) descend(dir string, names []string, depth int) error {
@@ -77,8 +86,52 @@ func (g *globber) descend(dir string, names []string, depth int) error {
 	if err != nil {
 		return err
 	}
-	for _, e := range entries {
+	alone := len(entries)
+	if g.mayFork {
+		alone = min(alone, entriesAlone)
+	}
+	for _, e := range entries[:alone] {
 		if err := g.match(Join(dir, e.Name), e, names, depth); err != nil {
+			return err
+		}
+	}
+	for some := range slices.Chunk(entries[alone:], entriesAtOnce) {
+		if err := g.fork(dir, some, names, depth); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fork matches entries on all cores, since listing is most of the time of a query that skips most partitions. It visits in order.
+func (g *globber) fork(dir string, entries []Entry, names []string, depth int) error {
+	type find struct {
+		path  string
+		entry Entry
+	}
+	finds, errs := make([][]find, len(entries)), make([]error, len(entries))
+	var workers sync.WaitGroup
+	var next atomic.Int64
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			var i int
+			branch := globber{ctx: g.ctx, list: g.list, visit: func(path string, e Entry) error {
+				finds[i] = append(finds[i], find{path, e})
+				return nil
+			}}
+			for i = int(next.Add(1)) - 1; i < len(entries); i = int(next.Add(1)) - 1 {
+				errs[i] = branch.match(Join(dir, entries[i].Name), entries[i], names, depth)
+			}
+		})
+	}
+	workers.Wait()
+	for i, err := range errs {
+		for _, f := range finds[i] {
+			if err := g.found(f.path, f.entry); err != nil {
+				return err
+			}
+		}
+		if err != nil {
 			return err
 		}
 	}
