@@ -20,7 +20,7 @@ type aggregation struct {
 	sets  [][]int
 	calls []aggregateCall
 	input []expr.ColID
-	// exprs is the keys and then the inputs of the calls that have no filter.
+	// exprs is the keys and then the inputs of the calls that have no filter and are not byArm.
 	exprs []*expr.Expr
 
 	// size is what all the groupers hold. Once that is too much, a worker adds no more groups,
@@ -37,12 +37,33 @@ type aggregateCall struct {
 	typ types.Type
 	// inputs is the arguments and then the columns of Order.
 	inputs []*expr.Expr
-	// first is where the inputs begin in exprs, if there is no filter.
+	// first is where the inputs begin in exprs, if they are there.
 	first int
 }
 
 // staged reports whether the call's rows must all be seen before any is added.
 func (c *aggregateCall) staged() bool { return c.Distinct || len(c.Order) > 0 }
+
+// orderless reports whether the result is the same to the last digit, in whatever order the rows are added.
+func (c *aggregateCall) orderless() bool {
+	if c.staged() {
+		return false
+	}
+	switch c.Func.Name {
+	case "count":
+		return true
+	case "min", "max":
+		return c.Args[0].Type.EqualIsSame()
+	case "sum", "avg":
+		return c.typ.Layout() == types.LayoutInt || c.typ.Layout() == types.LayoutNumeric
+	}
+	return false
+}
+
+// byArm reports whether the call takes the values of its CASE or COALESCE an arm at a time.
+func (c *aggregateCall) byArm() bool {
+	return c.Filter == nil && len(c.Args) == 1 && c.Func.Strict && c.orderless() && expr.HasArms(c.inputs[0])
+}
 
 func (c *aggregateCall) newAccumulator(env function.Env) function.Accumulator {
 	acc := c.Func.NewAccumulator(env, typesOf(c.Args), c.typ)
@@ -115,12 +136,14 @@ func (a *aggregation) group(input flow) ([]flow, error) {
 			if workers[worker], err = a.newWorker(); err != nil {
 				return err
 			}
-			for _, set := range a.sets {
-				workers[worker].groupers = append(workers[worker].groupers, a.newGrouper(set))
-			}
+			workers[worker].addGroupers()
 		}
 		return workers[worker].absorb(worker, b)
 	})
+	workers = slices.DeleteFunc(workers, func(w *aggregateWorker) bool { return w == nil })
+	if err == nil && len(a.sets) > 1 {
+		err = a.r.parallel(len(workers), func(_, i int) error { return workers[i].derive() })
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -128,9 +151,7 @@ func (a *aggregation) group(input flow) ([]flow, error) {
 	for s, set := range a.sets {
 		var groupers []*grouper
 		for _, w := range workers {
-			if w != nil {
-				groupers = append(groupers, w.groupers[s])
-			}
+			groupers = append(groupers, w.groupers[s])
 		}
 		if a.known != nil {
 			groupers = append(groupers, a.known)
@@ -151,11 +172,11 @@ func (r *run) newAggregation(n plan.Node, keys []expr.ColID, sets [][]int, calls
 		c := aggregateCall{AggregateCall: call, typ: r.meta.Column(call.Col).Type, first: len(a.exprs)}
 		c.inputs = append(r.bindAll(call.Args), r.refs(sortColumns(call.Order))...)
 		read = read.Union(withInputs(nil, c.inputs...))
-		if call.Filter == nil {
-			a.exprs = append(a.exprs, c.inputs...)
-		} else {
+		if call.Filter != nil {
 			c.Filter = r.bind(call.Filter)
 			c.Filter.AddColumns(&read)
+		} else if !c.byArm() {
+			a.exprs = append(a.exprs, c.inputs...)
 		}
 		a.calls = append(a.calls, c)
 	}
@@ -166,9 +187,10 @@ func (r *run) newAggregation(n plan.Node, keys []expr.ColID, sets [][]int, calls
 // aggregateWorker evaluates each call's inputs once, for all the sets.
 type aggregateWorker struct {
 	*aggregation
-	groupers   []*grouper
-	projection *expr.Projection
-	feeds      []callFeed
+	// groupers has one for each set. Those that are fed take the rows, and the derived ones wait.
+	groupers, fed, derived []*grouper
+	projection             *expr.Projection
+	feeds                  []callFeed
 
 	cutter cutter
 	cut    func(*cutter) *vector.Batch
@@ -178,25 +200,11 @@ type aggregateWorker struct {
 	found, other []uint32
 }
 
-// callFeed prepares the rows of one call.
-type callFeed struct {
-	filter        *expr.Filter
-	projection    *expr.Projection
-	flat, present taker
-	kept          []uint32
-}
-
 func (a *aggregation) newWorker() (_ *aggregateWorker, err error) {
 	w := &aggregateWorker{aggregation: a, feeds: make([]callFeed, len(a.calls))}
 	scope := a.r.scope(a.input)
-	for i, call := range a.calls {
-		if call.Filter == nil {
-			continue
-		}
-		if w.feeds[i].filter, err = expr.NewFilter(call.Filter, scope); err != nil {
-			return nil, err
-		}
-		if w.feeds[i].projection, err = expr.NewProjection(call.inputs, scope); err != nil {
+	for i := range a.calls {
+		if err := w.feeds[i].compile(&a.calls[i], scope); err != nil {
 			return nil, err
 		}
 	}
@@ -205,10 +213,21 @@ func (a *aggregation) newWorker() (_ *aggregateWorker, err error) {
 	return w, err
 }
 
+func (w *aggregateWorker) addGroupers() {
+	for _, set := range w.sets {
+		w.groupers = append(w.groupers, w.newGrouper(set))
+	}
+	w.fed, w.derived = w.splitSets(w.groupers)
+}
+
 func (w *aggregateWorker) absorb(worker int, b *vector.Batch) error {
 	if !w.full {
-		err := w.add(b, w.groupers)
-		w.full = w.r.pressed(w.size.Load())
+		err := w.add(b, w.fed)
+		// Each derived set may come to be as large as the others together.
+		if err == nil && len(w.derived) > 0 && w.r.pressed(w.size.Load()*int64(1+len(w.derived))) {
+			err = w.derive()
+		}
+		w.full = len(w.derived) == 0 && w.r.pressed(w.size.Load())
 		return err
 	}
 	for s, g := range w.groupers {
@@ -239,18 +258,17 @@ func (w *aggregateWorker) addSlice(b *vector.Batch, groupers []*grouper) error {
 	for _, g := range groupers {
 		g.assign(values)
 	}
-	for i := range w.calls {
-		inputs, rows, err := w.feeds[i].prepare(&w.calls[i], b, values)
+	for i := range w.feeds {
+		err := w.feeds[i].feed(b, values, func(inputs []*vector.Vector, rows []uint32) error {
+			for _, g := range groupers {
+				if err := g.update(i, inputs, rows, b.Len); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
 		if err != nil {
 			return err
-		}
-		if rows != nil && len(rows) == 0 {
-			continue
-		}
-		for _, g := range groupers {
-			if err := g.update(i, inputs, rows, b.Len); err != nil {
-				return err
-			}
 		}
 	}
 	for _, g := range groupers {
@@ -259,41 +277,4 @@ func (w *aggregateWorker) addSlice(b *vector.Batch, groupers []*grouper) error {
 		}
 	}
 	return nil
-}
-
-// prepare returns a call's flat inputs on the rows of b that it takes, and those rows, or nil for all.
-func (f *callFeed) prepare(call *aggregateCall, b, values *vector.Batch) (inputs []*vector.Vector, rows []uint32, err error) {
-	if f.filter == nil {
-		inputs = values.Cols[call.first : call.first+len(call.inputs)]
-	} else {
-		if rows, err = f.filter.Select(b); len(rows) == 0 {
-			return nil, []uint32{}, err
-		}
-		if values, err = f.projection.Eval(b, rows); err != nil {
-			return nil, nil, err
-		}
-		inputs = values.Cols
-	}
-	args := inputs[call.Func.Direct:len(call.Args)]
-	if call.Func.Strict && slices.ContainsFunc(args, func(v *vector.Vector) bool { return v.Nulls != nil }) {
-		f.kept = vector.Sequence(f.kept, 0, values.Len)
-		for _, v := range args {
-			f.kept = vector.DropNulls(f.kept, v.Nulls)
-		}
-		if len(f.kept) == 0 {
-			return nil, f.kept, nil
-		}
-		inputs = f.present.take(inputs, f.kept).Cols
-		for _, v := range inputs[call.Func.Direct:len(call.Args)] {
-			v.Nulls = nil
-		}
-		if rows != nil {
-			vector.Gather(f.kept, rows, f.kept)
-		}
-		rows = f.kept
-	}
-	if call.staged() {
-		return inputs, rows, nil
-	}
-	return f.flat.flatten(inputs), rows, nil
 }

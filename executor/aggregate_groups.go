@@ -259,14 +259,16 @@ func (g *grouper) moveShared(earlier *grouper) error {
 
 func (g *grouper) results() flow {
 	keys := g.keyColumns()
-	// An accumulator serves one goroutine at a time.
+	// Most accumulators serve one goroutine at a time.
 	locks := make([]sync.Mutex, len(g.calls))
 	result := func(call, first int, out *vector.Vector) error {
-		locks[call].Lock()
-		defer locks[call].Unlock()
+		if _, ok := g.accumulators[call].(function.Rereadable); !ok {
+			locks[call].Lock()
+			defer locks[call].Unlock()
+		}
 		return g.accumulators[call].Result(first, out)
 	}
-	return g.r.ranges(g.len(), rowsPerTask, func() func(lo, hi int) (*vector.Batch, error) {
+	return g.r.ranges(g.len(), g.r.taskRows(g.len()), func() func(lo, hi int) (*vector.Batch, error) {
 		var all, kept taker
 		var rows []uint32
 		return func(lo, hi int) (*vector.Batch, error) {

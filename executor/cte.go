@@ -6,6 +6,7 @@ import (
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/pgerror"
+	"github.com/winnowdb/winnow/sql/vector"
 )
 
 // sharedRows returns the columns of a CTE at some positions. The first caller computes
@@ -13,7 +14,7 @@ import (
 type sharedRows func(reader *run, at []int) (flow, error)
 
 func (t *table) shared(reader *run, at []int) (flow, error) {
-	return reader.emit(columnsAt(&t.Batch, at), t.Len, rowsPerTask), nil
+	return reader.emit(columnsAt(&t.Batch, at), t.Len, reader.taskRows(t.Len)), nil
 }
 
 func (r *run) share(serial int, rows sharedRows) {
@@ -55,11 +56,24 @@ func isSorted(n plan.Node) bool {
 
 func (r *run) materialize(n *plan.With) (sharedRows, error) {
 	file := r.newSpillFile(n, r.meta.Types(n.DefCols))
-	t, blocks, err := file.collect(r.open(n.Def, n.DefCols))
-	if t != nil || err != nil {
+	pieces, blocks, err := file.collect(r.open(n.Def, n.DefCols))
+	if len(blocks) > 0 || err != nil {
+		return func(_ *run, at []int) (flow, error) { return file.read(blocks).pick(at), nil }, err
+	}
+	rows := 0
+	for _, p := range pieces {
+		rows += p.Len
+	}
+	// Pieces that are mostly full are not worth copying again.
+	if rows <= len(pieces)*r.BatchRows/4 {
+		t, err := r.assemble(pieces, file.colTypes)
 		return t.shared, err
 	}
-	return func(_ *run, at []int) (flow, error) { return file.read(blocks).pick(at), nil }, nil
+	return func(reader *run, at []int) (flow, error) {
+		return reader.rangesOf(1, len(pieces), max(len(pieces)*reader.taskRows(rows)/rows, 1), func() func(i, _ int) (*vector.Batch, error) {
+			return func(i, _ int) (*vector.Batch, error) { return pieces[i].Batch, nil }
+		}).pick(at), nil
+	}, nil
 }
 
 func (r *run) cteScan(n *plan.CTEScan, cols []expr.ColID) (flow, error) {

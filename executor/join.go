@@ -199,7 +199,7 @@ func (j *join) noteRight(keys []*vector.Vector) {
 // rightRows is the last stage of the joins that output right rows by whether they matched.
 func (j *join) rightRows() flow {
 	want := j.kind == plan.RightSemiJoin
-	return j.r.ranges(j.right.Len, rowsPerTask, func() func(lo, hi int) (*vector.Batch, error) {
+	return j.r.ranges(j.right.Len, j.r.taskRows(j.right.Len), func() func(lo, hi int) (*vector.Batch, error) {
 		var rows []uint32
 		var out pairer
 		return func(lo, hi int) (*vector.Batch, error) {

@@ -67,14 +67,14 @@ func (f *spillFile) writeAll(next func() (*vector.Batch, error)) (blocks []spill
 	}
 }
 
-// collect returns all the rows in order: as a table if they fit in memory, and otherwise as blocks of f.
-func (f *spillFile) collect(rows flow) (*table, []spill.Block, error) {
+// collect returns all the rows in order: as pieces if they fit in memory, and otherwise as blocks of f.
+func (f *spillFile) collect(rows flow) ([]piece, []spill.Block, error) {
 	type placed struct {
 		position int
 		block    spill.Block
 	}
 	written := make([][]placed, f.r.threads)
-	t, err := f.r.collectOr(rows, f.colTypes, func(worker int, pieces []piece) error {
+	kept, _, err := f.r.gather(rows, func(worker int, pieces []piece) error {
 		var buf spill.Buffer
 		return f.r.eachPiece(pieces, func(p piece) error {
 			block, err := f.write(p.Batch, &buf)
@@ -88,7 +88,8 @@ func (f *spillFile) collect(rows flow) (*table, []spill.Block, error) {
 	for i, p := range all {
 		blocks[i] = p.block
 	}
-	return t, blocks, err
+	sortPieces(kept)
+	return kept, blocks, err
 }
 
 // close frees the file's space before the run ends.

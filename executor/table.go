@@ -74,6 +74,10 @@ type piece struct {
 	*vector.Batch
 }
 
+func sortPieces(pieces []piece) {
+	slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Compare(a.position, b.position) })
+}
+
 // collect reads all of f into a table, in order.
 func (r *run) collect(f flow, colTypes []types.Type) (*table, error) {
 	return r.collectOr(f, colTypes, nil)
@@ -84,6 +88,15 @@ type overflow func(worker int, pieces []piece) error
 
 // collectOr is collect while the rows fit in memory. If they do not, it hands them all to spill, a load at a time, and returns nil.
 func (r *run) collectOr(f flow, colTypes []types.Type, spill overflow) (*table, error) {
+	pieces, fit, err := r.gather(f, spill)
+	if !fit || err != nil {
+		return nil, err
+	}
+	return r.assemble(pieces, colTypes)
+}
+
+// gather is collectOr without joining the pieces, whose memory stays reserved.
+func (r *run) gather(f flow, spill overflow) (_ []piece, fit bool, _ error) {
 	pieces, sizes := make([][]piece, r.threads), make([]int64, r.threads)
 	// load is a worker's part of the size at which memory first ran short, or 0.
 	var total, load atomic.Int64
@@ -111,11 +124,11 @@ func (r *run) collectOr(f flow, colTypes []types.Type, spill overflow) (*table, 
 	})
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, false, err
 	case load.Load() > 0:
-		return nil, r.parallel(r.threads, func(_, worker int) error { return unload(worker) })
+		return nil, false, r.parallel(r.threads, func(_, worker int) error { return unload(worker) })
 	}
-	return r.assemble(slices.Concat(pieces...), colTypes)
+	return slices.Concat(pieces...), true, nil
 }
 
 // rowOverhead is about what sorting or indexing a table adds for each row.
@@ -138,7 +151,7 @@ const maxTableRows = 1<<31 - 1
 
 // assemble joins pieces, whose memory is reserved, into a table that takes the reservation over.
 func (r *run) assemble(pieces []piece, colTypes []types.Type) (*table, error) {
-	slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Compare(a.position, b.position) })
+	sortPieces(pieces)
 	t := &table{Batch: vector.Batch{Cols: make([]*vector.Vector, len(colTypes))}, hold: r.hold()}
 	for _, p := range pieces {
 		t.Len, t.size = t.Len+p.Len, t.size+batchSize(p.Batch)
@@ -169,6 +182,12 @@ func (r *run) assemble(pieces []piece, colTypes []types.Type) (*table, error) {
 
 // rowsPerTask is how many rows held in memory are worth a worker's while.
 const rowsPerTask = 1 << 15
+
+// taskRows returns a size of task for n rows in memory, at which all the workers finish at about the same time.
+func (r *run) taskRows(n int) int {
+	const tasksPerWorker, least = 4, 4 * vector.BatchRows
+	return min(max(n/(tasksPerWorker*r.threads)/vector.BatchRows*vector.BatchRows, least), rowsPerTask)
+}
 
 // ranges returns a stage over n numbered rows, with taskRows in each task. Each worker
 // makes its own reader, which returns the batch for a range, or nil if that has no rows.

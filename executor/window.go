@@ -65,9 +65,13 @@ func (w *windowing) over(input flow, runs *sortedRuns) (_ flow, err error) {
 	var t *table
 	var next func() (*vector.Batch, error)
 	if len(runs.keys) == 0 { // A merge on no keys would lose the input's order.
+		var pieces []piece
 		var blocks []spill.Block
-		t, blocks, err = runs.collect(input)
-		next = w.r.inOrder(runs.read(blocks), 1).next
+		if pieces, blocks, err = runs.collect(input); len(blocks) > 0 {
+			next = w.r.inOrder(runs.read(blocks), 1).next
+		} else if err == nil {
+			t, err = w.r.assemble(pieces, runs.colTypes)
+		}
 	} else if t, err = w.r.collectOr(input, runs.colTypes, runs.add); t == nil && err == nil {
 		next, err = runs.merged()
 	}

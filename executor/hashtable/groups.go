@@ -59,7 +59,15 @@ func (g *Groups) Len() int {
 // Keys returns each group's key, a flat vector for each column. They are valid until the next Insert.
 func (g *Groups) Keys() []*vector.Vector {
 	if g.interned != nil {
-		return g.interned.keys()
+		return g.interned.keys((*vector.Vector).Take)
+	}
+	return g.keys
+}
+
+// CodedKeys is Keys, except that strings which repeat may be dictionary-coded.
+func (g *Groups) CodedKeys() []*vector.Vector {
+	if g.interned != nil {
+		return g.interned.keys((*vector.Vector).Pick)
 	}
 	return g.keys
 }

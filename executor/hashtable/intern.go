@@ -81,7 +81,7 @@ func (in *interned) insert(keys []*vector.Vector) []uint32 {
 }
 
 // keys returns the groups' keys with their strings, which borrow from the tables.
-func (in *interned) keys() []*vector.Vector {
+func (in *interned) keys(take func(to, from *vector.Vector, rows []uint32)) []*vector.Vector {
 	keys := append([]*vector.Vector(nil), in.groups.Keys()...)
 	for i, strings := range in.strings {
 		if strings == nil {
@@ -92,7 +92,10 @@ func (in *interned) keys() []*vector.Vector {
 			ids[row] = uint32(id)
 		}
 		keys[i] = new(vector.Vector)
-		keys[i].Take(strings.Keys()[0], ids)
+		entries := new(vector.Vector) // A view, since the table's own vector may grow after it is sealed.
+		entries.Slice(strings.Keys()[0], 0, strings.Len())
+		entries.Seal()
+		take(keys[i], entries, ids)
 	}
 	return keys
 }

@@ -213,7 +213,7 @@ func (c *compiler) compileFresh(e *Expr) node {
 	case OpCase:
 		return c.caseNode(e)
 	case OpCoalesce:
-		return &coalesceNode{args: c.conditional().compileAll(e.Args), merger: merger{typ: e.Type}}
+		return c.coalesce(e)
 	case OpLet:
 		return c.let(e)
 	case OpIn:

@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/winnowdb/winnow/sql/memory"
+	"github.com/winnowdb/winnow/sql/simd"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
 )
@@ -71,6 +72,9 @@ func (a *counter) Size() int64 { return bytesOf(a.counts) }
 
 func (a *counter) Update(groups []uint32, _ []*vector.Vector) error {
 	counts := a.counts
+	if len(groups) >= manyRows {
+		groups = groups[simd.CountGroups(counts, groups):]
+	}
 	if len(counts) <= fewGroups && len(groups) >= manyRows {
 		var partial lanes
 		for ; len(groups) >= 4; groups = groups[4:] {

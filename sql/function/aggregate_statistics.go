@@ -2,7 +2,6 @@ package function
 
 import (
 	"math"
-	"math/big"
 
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
@@ -42,6 +41,8 @@ type exactDispersion struct {
 	squares exactSum
 	scratch vector.Vector
 }
+
+func (*exactDispersion) rereadable() {}
 
 func (a *exactDispersion) Size() int64 { return a.values.Size() + a.squares.Size() + a.scratch.Size() }
 
@@ -137,17 +138,9 @@ func (a *exactDispersion) result(g int, n int64) (d types.Decimal, err error) {
 	}
 	d = check(numerator.Div(check(count.Mul(types.NewDecimal(n-boolWord(a.kind.sample), 0)))))
 	if a.kind.root {
-		d = rootAtOwnScale(d)
+		d = d.RootAtOwnScale()
 	}
 	return d, err
-}
-
-// rootAtOwnScale returns the square root of d, which is finite and not negative, rounded to d's scale.
-func rootAtOwnScale(d types.Decimal) types.Decimal {
-	ten := big.NewInt(10)
-	n := new(big.Int).Exp(ten, big.NewInt(int64(d.Scale()+2)), nil)
-	n.Sqrt(n.Mul(n, d.Unscaled()))
-	return types.NewDecimalBig(n.Quo(n.Add(n, big.NewInt(5)), ten), d.Scale())
 }
 
 // moment is the sum of floats and of their squared deviations, kept by the method of Youngs and Cramer.

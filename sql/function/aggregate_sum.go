@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/winnowdb/winnow/sql/pgerror"
+	"github.com/winnowdb/winnow/sql/simd"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
 )
@@ -48,6 +49,8 @@ type sumRest struct {
 	sum  types.Decimal
 	used bool
 }
+
+func (*exactSum) rereadable() {}
 
 func (a *exactSum) Grow(n int) {
 	a.groups = max(a.groups, n)
@@ -147,7 +150,7 @@ func (a *exactSum) Update(groups []uint32, args []*vector.Vector) error {
 	if a.groups <= fewGroups && len(groups) >= manyRows {
 		var partial lanes
 		var seen uint32
-		seen, done = partial.addSmall(groups, v.Words)
+		seen, done = partial.addSmall(a.groups, groups, v.Words)
 		for ; seen != 0; seen &= seen - 1 {
 			g := bits.TrailingZeros32(seen)
 			if err := a.add(uint32(g), partial.total(g), v.Scale); err != nil {
@@ -174,9 +177,12 @@ func safeMagnitude(n int) int64 { return 1 << (62 - bits.Len(uint(n))) }
 
 // addSmall adds up a whole number of turns of rows, and returns their number and the set of their
 // groups. If the values are so large that it may have overflowed, it returns none.
-func (l *lanes) addSmall(groups []uint32, values []int64) (seen uint32, n int) {
-	m, spread := safeMagnitude(len(groups)), int64(0)
+func (l *lanes) addSmall(size int, groups []uint32, values []int64) (seen uint32, n int) {
+	m := safeMagnitude(len(groups))
+	var counts [fewGroups]int64
 	var met [fewGroups]bool
+	n, spread := simd.SumGroups(l[0][:size], groups, values, m)
+	simd.CountGroups(counts[:size], groups)
 	values = values[:len(groups)]
 	for ; n+4 <= len(groups); n += 4 {
 		g, x := groups[n:n+4:n+4], values[n:n+4:n+4]
@@ -192,7 +198,7 @@ func (l *lanes) addSmall(groups []uint32, values []int64) (seen uint32, n int) {
 		return 0, 0
 	}
 	for g, ok := range met {
-		seen |= uint32(boolWord(ok)) << g
+		seen |= uint32(boolWord(ok || counts[g] > 0)) << g
 	}
 	return seen, n
 }
@@ -319,6 +325,8 @@ type exactAverage struct {
 	sum   exactSum
 	count counter
 }
+
+func (*exactAverage) rereadable() {}
 
 func (a *exactAverage) Size() int64 { return a.sum.Size() + a.count.Size() }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/winnowdb/winnow/sql/simd"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
 )
@@ -84,8 +85,8 @@ func subtractWords(out, a, b []int64) (fit bool) {
 // multiplyWords first only bounds the products by the bits that the factors use, which nearly always settles it.
 func multiplyWords(out, a, b []int64) (fit bool) {
 	a, b = a[:len(out)], b[:len(out)]
-	var seenA, seenB int64
-	for i := range out {
+	done, seenA, seenB := simd.Multiply(out, a, b)
+	for i := done; i < len(out); i++ {
 		x, y := a[i], b[i]
 		out[i] = x * y
 		seenA |= x

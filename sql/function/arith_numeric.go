@@ -3,6 +3,7 @@ package function
 import (
 	"math/bits"
 
+	"github.com/winnowdb/winnow/sql/simd"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
 )
@@ -104,9 +105,9 @@ func safeTerm(length int, factor int64) bool {
 
 // scaleAndShift computes a * factor + constant.
 func scaleAndShift(out, a []int64, factor, constant int64) (fit bool) {
-	var seen int64
-	for i, x := range a[:len(out)] {
-		out[i] = x*factor + constant
+	done, seen := simd.Scale(out, a, factor, constant)
+	for i, x := range a[done:len(out)] {
+		out[done+i] = x*factor + constant
 		seen |= x
 	}
 	return safeTerm(bitLength(seen, a), factor) && safeTerm(0, constant)

@@ -115,6 +115,9 @@ type Accumulator interface {
 	Size() int64
 }
 
+// Rereadable is an Accumulator whose Result changes nothing, and so may be called by several goroutines at once.
+type Rereadable interface{ rereadable() }
+
 // Generator yields the rows of one call of a SetReturning function.
 type Generator interface {
 	// Next writes up to out[0].Len rows to out, a vector for each result that has just been

@@ -308,5 +308,12 @@ func (d Decimal) Weight() (weight, leading int) {
 	}
 	weight = (d.IntDigits() - 1) >> 2
 	d.scale += int32(4 * weight)
+	switch {
+	case d.big != nil || d.mag.hi != 0 || d.scale > maxPow64:
+	case d.scale < 0:
+		return weight, int(d.mag.lo * pow10[-d.scale].lo)
+	default:
+		return weight, int(d.mag.lo / pow10[d.scale].lo)
+	}
 	return weight, int(d.Round(0, TowardZero).mag.lo)
 }

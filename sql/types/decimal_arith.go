@@ -144,6 +144,20 @@ func (d Decimal) Mod(e Decimal) (Decimal, error) {
 	return bigDecimal(n.Rem(n, e.bigAt(scale)), scale), nil
 }
 
+// RootAtOwnScale returns the square root of d, which is finite and not negative, rounded to d's scale.
+func (d Decimal) RootAtOwnScale() Decimal {
+	if n, ok := d.smallAt(2 * d.Scale()); ok && n.hi>>62 == 0 {
+		// The root is nearer to the next integer once n exceeds root * (root + 1).
+		root := uint128{lo: n.root()}
+		if middle, _ := root.mul(uint128{lo: root.lo + 1}); middle.less(n) {
+			root.lo++
+		}
+		return smallDecimal(root, false, d.Scale())
+	}
+	n := d.bigAt(2*d.Scale() + 2)
+	return bigDecimal(n.Sqrt(n), d.Scale()+1).Round(d.Scale(), HalfAwayFromZero)
+}
+
 // Rounding says what becomes of the digits that are dropped.
 type Rounding uint8
 

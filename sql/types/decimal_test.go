@@ -97,3 +97,27 @@ func TestHotPathsDoNotAllocate(t *testing.T) {
 		t.Errorf("%v allocations", n)
 	}
 }
+
+func TestRootsAndWeights(t *testing.T) {
+	r := rand.New(rand.NewPCG(3, 4))
+	for range 10000 {
+		d := randomDecimal(r).Abs()
+		if r.IntN(3) == 0 { // Roots that are nearly a half are the hardest to round.
+			n := NewDecimal(r.Int64()>>r.IntN(63), 0)
+			d = must(must(must(n.Mul(n)).Add(n)).Add(NewDecimal(r.Int64N(2), 0)))
+		}
+		if d.IsZero() {
+			continue
+		}
+		root, half := d.RootAtOwnScale(), ratOf(NewDecimal(5, d.Scale()+1))
+		below, above := new(big.Rat).Sub(ratOf(root), half), new(big.Rat).Add(ratOf(root), half)
+		if root.Scale() != d.Scale() || below.Mul(below, below).Cmp(ratOf(d)) > 0 || above.Mul(above, above).Cmp(ratOf(d)) <= 0 {
+			t.Fatalf("the root of %v is not %v", ratOf(d), ratOf(root))
+		}
+		weight, leading := d.Weight()
+		if NewDecimalBig(big.NewInt(int64(leading)), -4*weight).Cmp(d) > 0 || leading < 1 || leading > 9999 ||
+			NewDecimalBig(big.NewInt(int64(leading+1)), -4*weight).Cmp(d) <= 0 {
+			t.Fatalf("%v does not begin with %d at weight %d", ratOf(d), leading, weight)
+		}
+	}
+}

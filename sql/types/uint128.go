@@ -2,6 +2,7 @@ package types
 
 import (
 	"encoding/binary"
+	"math"
 	"math/big"
 	"math/bits"
 )
@@ -90,6 +91,21 @@ func (a uint128) divMod(b uint128) (quotient, remainder uint128) {
 		return uint128{lo: q + 1}, remainder.sub(b)
 	}
 	return uint128{lo: q}, remainder
+}
+
+// root returns the integer square root of a, which is less than 2^126.
+func (a uint128) root() uint64 {
+	if a.isZero() {
+		return 0
+	}
+	// A step of Newton's method from a close guess gives the root, or one more.
+	guess := uint64(math.Sqrt(float64(a.hi)*0x1p64 + float64(a.lo)))
+	quotient, _ := bits.Div64(a.hi, a.lo, guess)
+	for root := guess/2 + quotient/2 + guess&quotient&1; ; root-- {
+		if hi, lo := bits.Mul64(root, root); !a.less(uint128{hi, lo}) {
+			return root
+		}
+	}
 }
 
 // digits returns the number of a's decimal digits; zero has none.

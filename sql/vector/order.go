@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/winnowdb/winnow/sql/simd"
 	"github.com/winnowdb/winnow/sql/types"
 )
 
@@ -65,13 +66,14 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 
 // WordBounds returns the least and greatest of the words that nulls does not mark. With none, lo > hi.
 func WordBounds(words []int64, nulls []bool) (lo, hi int64) {
-	lo, hi = math.MaxInt64, math.MinInt64
 	if nulls == nil {
-		for _, w := range words {
+		done, lo, hi := simd.Bounds(words)
+		for _, w := range words[done:] {
 			lo, hi = min(lo, w), max(hi, w)
 		}
 		return lo, hi
 	}
+	lo, hi = math.MaxInt64, math.MinInt64
 	for i, w := range words {
 		if !nulls[i] {
 			lo, hi = min(lo, w), max(hi, w)

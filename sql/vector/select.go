@@ -1,5 +1,7 @@
 package vector
 
+import "github.com/winnowdb/winnow/sql/simd"
+
 // The loops here write every row's number and advance only past those that
 // pass, so that they have no branch to mispredict. Each returns its selection
 // in buf's memory if that is large enough, and never returns nil.
@@ -37,9 +39,10 @@ func SelectBools(buf []uint32, flags []bool, want bool) []uint32 {
 // SelectRange returns the rows whose word is from lo to hi, which is not less than lo, or those outside if negate.
 func SelectRange(buf []uint32, words []int64, lo, hi int64, negate bool) []uint32 {
 	buf = Room(buf, len(words))
-	k, width, flip := 0, uint64(hi-lo), b2i(negate)
-	for i, w := range words {
-		buf[k] = uint32(i)
+	done, k := simd.SelectRange(buf, words, lo, hi, negate)
+	width, flip := uint64(hi-lo), b2i(negate)
+	for i, w := range words[done:] {
+		buf[k] = uint32(done + i)
 		k += b2i(uint64(w-lo) <= width) ^ flip
 	}
 	return buf[:k]
