@@ -229,7 +229,7 @@ func (g *grouper) moveShared(earlier *grouper) error {
 	}
 	tasks := (g.len() + rowsPerTask - 1) / rowsPerTask
 	from, to := make([][]uint32, tasks), make([][]uint32, tasks)
-	all := g.keyColumns()
+	all := g.groups.CodedKeys()
 	finders, views := make([]hashtable.Finder, g.r.threads), make([]taker, g.r.threads)
 	err := g.r.parallel(tasks, func(worker, task int) error {
 		end := min((task+1)*rowsPerTask, g.len())

@@ -56,7 +56,7 @@ func (j *join) byPartition(leftRows flow, right *partitions) (flow, error) {
 		switch rows := right.rows[part]; {
 		case rows == 0 && left.rows[part] == 0:
 			return emptyFlow, nil
-		case rows > total/2:
+		case rows > total/2 || rows <= j.r.BatchRows:
 			return j.bySlice(left, right, part)
 		}
 		return j.part().execute(left.read(left.blocks[part]), right.read(right.blocks[part]))

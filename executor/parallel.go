@@ -155,11 +155,3 @@ func closeAll(cursors []cursor) {
 		}
 	}
 }
-
-// shared returns parallel, or nil if the run has one worker.
-func (r *run) shared() func(tasks int, work func(worker, task int) error) error {
-	if r.threads == 1 {
-		return nil
-	}
-	return r.parallel
-}

@@ -18,7 +18,7 @@ func (r *run) sorted(keys []sorter.Key, n int) ([]uint32, error) {
 	if err := scratch.resize(int64(n) * sorter.BytesPerRow); err != nil {
 		return nil, err
 	}
-	return sorter.Sort(r.ctx, keys, n, r.shared())
+	return sorter.Sort(r.ctx, keys, n, r.parallel)
 }
 
 // sortKeys pairs the keys with b's columns at the positions.

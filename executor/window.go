@@ -99,21 +99,24 @@ func (w *windowing) inMemory(t *table, order []uint32) (flow, error) {
 		starts = append(starts, at)
 	}
 	starts = append(starts, t.Len)
-	columns := make([]window.Column, len(t.Cols))
-	for i, v := range t.Cols {
-		columns[i] = window.Column{Type: v.Type, Nullable: v.Nulls != nil, Load: func(page int, into *vector.Vector) error {
-			into.Take(v, order[starts[page]:starts[page+1]])
-			return nil
-		}}
+	paged := func(cols []*vector.Vector, take func(into, from *vector.Vector, rows []uint32)) (columns []window.Column) {
+		for _, v := range cols {
+			columns = append(columns, window.Column{Type: v.Type, Nullable: v.Nulls != nil, Load: func(page int, into *vector.Vector) error {
+				take(into, v, order[starts[page]:starts[page+1]])
+				return nil
+			}})
+		}
+		return columns
 	}
-	return w.compute(starts, columns)
+	// Strings that only pass through are not gathered, since a filter on the results may drop most rows.
+	return w.compute(starts, paged(t.Cols, (*vector.Vector).Take), paged(columnsAt(&t.Batch, w.passed), (*vector.Vector).Pick))
 }
 
 // windowRowsPerTask is less than rowsPerTask, since a row of a window is more work than most.
 const windowRowsPerTask = rowsPerTask / 4
 
 // compute returns the passed columns and the calls' results for the sorted pages of whole partitions.
-func (w *windowing) compute(starts []int, columns []window.Column) (flow, error) {
+func (w *windowing) compute(starts []int, columns, passed []window.Column) (flow, error) {
 	r, pages := w.r, len(starts)-1
 	taskPages := max(pages*windowRowsPerTask/starts[pages], 1)
 	account := r.account.Part()
@@ -131,7 +134,7 @@ func (w *windowing) compute(starts []int, columns []window.Column) (flow, error)
 		return nil, err
 	}
 	var makers []func() (window.Calculator, error)
-	for _, c := range elementsAt(columns, w.passed) {
+	for _, c := range passed {
 		makers = append(makers, c.Pass)
 	}
 	for i, call := range w.node.Calls {

@@ -42,7 +42,7 @@ func (w *windowing) byChunk(next func() (*vector.Batch, error), colTypes []types
 		if c.len() == 0 {
 			return nil, nil
 		}
-		f, err := w.compute(c.starts, c.columns)
+		f, err := w.compute(c.starts, c.columns, elementsAt(c.columns, w.passed))
 		return f.then(c.file.close), err
 	})
 }

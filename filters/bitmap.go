@@ -19,6 +19,8 @@ type Bitmap struct {
 const (
 	cachedBitmapBits = 1 << 23
 	bitmapBitsPerKey = 128
+	// Up to largeBitmapBits it may cost some times more, since it is probed much faster, above all in key order.
+	largeBitmapBits, largeBitsPerKey = 1 << 27, 1024
 )
 
 // NewBitmap returns the set of the words that nulls does not mark, which lie from lo to hi, or nil if they are too sparse.
@@ -33,7 +35,7 @@ func NewBitmap(words []int64, nulls []bool, lo, hi int64) *Bitmap {
 
 func suitsBitmap(keys int, lo, hi int64) bool {
 	// A few keys do not pay for clearing a large bitmap.
-	limit := max(min(cachedBitmapBits, uint64(keys)<<18), uint64(keys)*bitmapBitsPerKey)
+	limit := max(min(cachedBitmapBits, uint64(keys)<<18), min(largeBitmapBits, uint64(keys)*largeBitsPerKey), uint64(keys)*bitmapBitsPerKey)
 	return lo <= hi && uint64(hi-lo) < limit
 }
 

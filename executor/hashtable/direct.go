@@ -85,7 +85,7 @@ func (g *Groups) insertDirect(key *vector.Vector) []uint32 {
 
 // leaveDirect moves the groups to the hashed slots, under the same ids.
 func (g *Groups) leaveDirect() {
-	g.direct = nil
+	g.direct, g.nextLook = nil, 2*g.len+1
 	g.reserve(g.len)
 	var part vector.Vector
 	for lo := 0; lo < g.len; lo += vector.BatchRows {
@@ -94,6 +94,30 @@ func (g *Groups) leaveDirect() {
 			g.place(slotOf(h, lo+i))
 		}
 	}
+}
+
+// returnToDirect moves the groups back to a direct array, if they have filled in their range. Keys that come
+// in no order look sparse at first, however dense they are. It looks each time that the groups have doubled.
+func (g *Groups) returnToDirect() {
+	g.nextLook = 2 * g.len
+	key, d := g.keys[0], new(directArray)
+	lo, hi := vector.WordBounds(key.Words, key.Nulls)
+	if lo > hi || uint64(hi-lo) >= uint64(g.len*entriesPerGroup) || !d.cover(lo, hi) {
+		return
+	}
+	for id, w := range key.Words {
+		if key.IsNull(id) {
+			d.null = uint32(id) + 1
+			continue
+		}
+		page := &d.pages[w>>pageBits-d.firstPage]
+		if *page == nil {
+			*page = new([pageSize]uint32)
+			d.used++
+		}
+		(*page)[w&(pageSize-1)] = uint32(id) + 1
+	}
+	g.direct, g.slots = d, nil
 }
 
 // findDirect also serves a table into which nothing was inserted.

@@ -25,6 +25,8 @@ type Groups struct {
 
 	// direct serves a single integer key while the keys lie close together. Then slots is unused.
 	direct *directArray
+	// nextLook, unless 0, is the number of groups at which to see whether they lie close together after all.
+	nextLook int
 	// A slot is empty (0), or the top 32 bits of the key's hash above id+1. Slots are probed
 	// linearly from the place given by the hash's top bits, so growing needs no keys.
 	slots []uint64
@@ -89,6 +91,9 @@ func (g *Groups) Size() int64 {
 
 // Insert returns the id of each row's key, adding those that are new. The result is valid until the next call.
 func (g *Groups) Insert(keys []*vector.Vector) []uint32 {
+	if g.direct == nil && g.nextLook > 0 && g.len >= g.nextLook {
+		g.returnToDirect()
+	}
 	if g.direct != nil {
 		if ids := g.insertDirect(keys[0]); ids != nil {
 			return ids

@@ -114,6 +114,26 @@ func TestGroupsAgreeWithMap(t *testing.T) {
 	}
 }
 
+func TestGroupsKeepIDsWhenKeysProveDense(t *testing.T) {
+	r := rand.New(rand.NewPCG(9, 10))
+	g, want := NewGroups([]types.Type{types.Int8}), map[types.Value]uint32{}
+	left := false
+	for range 60 {
+		keys := batch(r, []column{ints(2*freePages*pageSize, 1)}, 2000, true, true)
+		for row, id := range g.Insert(keys) {
+			key := keys[0].Value(row)
+			if known, ok := want[key]; ok && id != known || g.keys[0].Value(int(id)) != key {
+				t.Fatalf("%v has id %d, and had %d", key, id, known)
+			}
+			want[key] = id
+		}
+		left = left || g.direct == nil
+	}
+	if !left || g.direct == nil || g.Len() != len(want) {
+		t.Fatalf("left the array: %v; returned: %v; %d groups, want %d", left, g.direct != nil, g.Len(), len(want))
+	}
+}
+
 // With this many keys, some share the 32 bits of hash that a slot keeps.
 func TestGroupsTellApartKeysWithOneTag(t *testing.T) {
 	const n = 400_000

@@ -131,7 +131,10 @@ func (x *Index) chooseForm(keys []*vector.Vector, bitmap *filters.Bitmap, b Buil
 			x.ranks[i] = uint32(x.keys)
 			x.keys += bits.OnesCount64(w)
 		}
-		return keys, b.Reserve(x.Size() + 8*int64(n))
+		if b.Reserve(x.Size()+8*int64(n)) == nil {
+			return keys, nil
+		}
+		x.bitmap, x.ranks = nil, nil // For keys that lie far apart, hashing takes less memory.
 	}
 	if err := b.Reserve(8 * int64(sharedSlots(n)+n)); err != nil {
 		return nil, err

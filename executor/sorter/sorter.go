@@ -44,7 +44,7 @@ type sorter struct {
 	team *team
 }
 
-// Sort returns the numbers of the n rows in order. Rows that tie keep theirs. parallel may be nil.
+// Sort returns the numbers of the n rows in order. Rows that tie keep theirs.
 func Sort(ctx context.Context, keys []Key, n int, parallel Parallel) ([]uint32, error) {
 	all := part{memory.Make[entry](n, n), memory.Make[entry](n, n)}
 	for i := range all.entries {
@@ -54,7 +54,7 @@ func Sort(ctx context.Context, keys []Key, n int, parallel Parallel) ([]uint32, 
 	for _, key := range keys {
 		s.columns = append(s.columns, sync.OnceValue(func() *vector.Vector { return sortable(ctx, key.Column) }))
 	}
-	if parallel != nil && n >= leastShared {
+	if n >= leastShared {
 		s.team = &team{parallel: parallel, large: max(n/jobsPerSort, leastShared)}
 	}
 	if s.byKey(all, level{}); s.team != nil {

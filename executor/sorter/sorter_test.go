@@ -56,10 +56,8 @@ func TestSortAgreesWithComparison(t *testing.T) {
 			}
 			return 0
 		})
-		for _, parallel := range []Parallel{nil, allAtOnce} {
-			if got, err := Sort(t.Context(), keys, n, parallel); err != nil || !slices.Equal(got, want) {
-				t.Fatalf("round %d: got %v, %v; want %v", round, got, err, want)
-			}
+		if got, err := Sort(t.Context(), keys, n, allAtOnce); err != nil || !slices.Equal(got, want) {
+			t.Fatalf("round %d: got %v, %v; want %v", round, got, err, want)
 		}
 	}
 }
@@ -95,7 +93,7 @@ func TestSortSharesTiesOfSortedKeys(t *testing.T) {
 func TestSortStopsWhenCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Sort(ctx, []Key{{Column: vector.New(types.Int8, 100)}}, 100, nil); !errors.Is(err, context.Canceled) {
+	if _, err := Sort(ctx, []Key{{Column: vector.New(types.Int8, 100)}}, 100, allAtOnce); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
 }

@@ -12,7 +12,7 @@ type Column struct {
 	Type types.Type
 	// Nullable is false if no value is NULL.
 	Nullable bool
-	// Load makes into a flat vector of one page's values. Any goroutine may call it.
+	// Load makes into one page's values, which are flat unless the column is only passed. Any goroutine may call it.
 	Load func(page int, into *vector.Vector) error
 }
 

@@ -135,6 +135,7 @@ func AppendDiffering(dst []uint32, a *Vector, rows []uint32, b *Vector) []uint32
 			}
 		}
 	default:
+		touchSpans(b)
 		for i, row := range rows {
 			dst = appendUnlessSame(dst, a, row, b, i)
 		}
