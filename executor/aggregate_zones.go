@@ -38,8 +38,7 @@ func (a *aggregation) answers(s *scan, unit storage.Unit) bool {
 			return false
 		}
 	}
-	// The zone of the row ids is exact only if no row is deleted.
-	return unit.Zone(storage.RowID).Exact && !slices.ContainsFunc(a.calls, func(call aggregateCall) bool {
+	return hasAllRows(unit) && !slices.ContainsFunc(a.calls, func(call aggregateCall) bool {
 		if len(call.Args) == 0 {
 			return false
 		}

@@ -72,9 +72,7 @@ func (r *run) newScan(n *plan.Scan, cols []expr.ColID) (*scan, []storage.Unit, e
 }
 
 func (s *scan) read(units []storage.Unit) flow {
-	if s.node.Top > 0 {
-		s.proveBound(units)
-	}
+	s.proveByUnits(units)
 	if units = s.pruneByLive(units); s.node.Order != nil {
 		s.orderUnits(units)
 	}

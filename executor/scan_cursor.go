@@ -18,6 +18,8 @@ type scanCursor struct {
 	slots           []scanSlot
 	// spans is the ranges of the unit that remain to be read.
 	spans []span
+	// ranges counts those read of the unit, and retestAt is the next count at which to test its pages again.
+	ranges, retestAt int
 
 	// The range being read is n rows from start, of which rows are left: count of them, or all if rows is nil.
 	start, n, count int
@@ -74,6 +76,7 @@ func (c *scanCursor) seek(task int) (err error) {
 		return err
 	}
 	c.unitsRead += int64(b2i(t.start == 0))
+	c.ranges, c.retestAt = 0, 0
 	for i := range c.slots {
 		c.slots[i].lastUse = -1
 	}
@@ -99,6 +102,9 @@ func (c *scanCursor) next() (*vector.Batch, error) {
 			c.spans = c.spans[1:]
 		}
 		if err := c.filterRange(); err != nil {
+			return nil, err
+		}
+		if err := c.retestPages(); err != nil {
 			return nil, err
 		}
 		if c.count > 0 {
@@ -128,7 +134,7 @@ func (c *scanCursor) filterRange() (err error) {
 		if c.count == 0 {
 			break
 		}
-		if f.resting {
+		if f.resting || f.failed {
 			continue
 		}
 		passed, err := f.apply(c)

@@ -26,9 +26,13 @@ type scanFilter struct {
 	// little there rests until the next, since data is often clustered.
 	trialSeen, trialPassed int
 	resting, rested        bool
-	unitsRemoved           int64
+	// failed says that a live filter's expression has raised an error, after which it tests only zones.
+	failed       bool
+	unitsRemoved int64
 	// vainUnits counts the units since a dictionary last ruled out rows.
 	vainUnits int
+	// testedMoves is how often a bound had moved when pages were last tested again.
+	testedMoves int64
 }
 
 const (
@@ -88,7 +92,11 @@ func (f *scanFilter) selectInput() ([]uint32, error) {
 		return f.filter.Select(&f.input)
 	}
 	b, err := f.projection.Eval(&f.input, nil)
-	if err != nil {
+	if err != nil && f.expr.CanFail() {
+		// The join or sort computes the same, and fails if that row reaches it.
+		f.failed = true
+		return vector.Sequence(nil, 0, f.input.Len), nil
+	} else if err != nil {
 		return nil, err
 	}
 	return f.live.Select(b.Cols[0], &f.scratch), nil
@@ -97,7 +105,7 @@ func (f *scanFilter) selectInput() ([]uint32, error) {
 // report adds a live filter's work to a profile.
 func (f *scanFilter) report(a *plan.LiveActual, style *types.Style) {
 	f.describe(a, style)
-	a.SwitchedOff = a.SwitchedOff || f.rested
+	a.SwitchedOff = a.SwitchedOff || f.rested || f.failed
 	a.UnitsRemoved, a.RowsRemoved = a.UnitsRemoved+f.unitsRemoved, a.RowsRemoved+f.seen-f.passed
 }
 

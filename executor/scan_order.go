@@ -2,6 +2,7 @@ package executor
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/winnowdb/winnow/filters"
@@ -41,16 +42,57 @@ func (r *run) orderOf(key plan.SortKey) filters.Order {
 	return filters.Order{Type: r.meta.Column(key.Col).Type, Desc: key.Desc, NullsFirst: key.NullsFirst}
 }
 
-// proveBound starts a TopN's bound at the best value that enough rows are known not to sort after, so
-// that no worker begins a unit that is not needed.
-func (s *scan) proveBound(units []storage.Unit) {
-	target := s.node.Live[len(s.node.Live)-1]
-	bound, ok := s.r.live[target.Serial].(*filters.Bound)
-	if !ok {
+// provable returns the condition of the TopN's bound, if counting the scan's rows can move that.
+func (s *scan) provable() *scanCond {
+	for i := range s.conds {
+		if _, ok := s.conds[i].live.(*filters.Bound); ok && s.node.Top > 0 && s.conds[i].target == len(s.node.Live)-1 {
+			return &s.conds[i]
+		}
+	}
+	return nil
+}
+
+// hasAllRows reports whether none of a unit's rows is deleted. Only then is the zone of their ids exact.
+func hasAllRows(unit storage.Unit) bool { return unit.Zone(storage.RowID).Exact }
+
+// proveByUnits moves the bound before anything is read, so that no worker begins a unit that is not needed.
+func (s *scan) proveByUnits(units []storage.Unit) {
+	c := s.provable()
+	if c == nil {
 		return
 	}
-	key, order := s.r.bind(target.Expr), s.r.orderOf(*s.node.Order)
-	order.Type = key.Type
+	zoneOf := s.zoneOf(c.expr)
+	s.proveBound(c, func(yield func(filters.Zone, int) bool) {
+		for _, unit := range units {
+			if hasAllRows(unit) && !yield(zoneOf(unit), unit.Rows()) {
+				return
+			}
+		}
+	})
+}
+
+// proveByPages moves the bound by the pages of the open unit, in case the best rows are its last.
+func (c *scanCursor) proveByPages(unit storage.Unit) error {
+	cond := c.provable()
+	if cond == nil || !c.prunesWithin(cond) || !hasAllRows(unit) {
+		return nil
+	}
+	pages, err := c.reader.Pages(cond.slots[0])
+	c.proveBound(cond, func(yield func(filters.Zone, int) bool) {
+		for _, page := range pages {
+			if !yield(c.pageZones(page).Zone(cond.expr), page.End-page.Start) {
+				return
+			}
+		}
+	})
+	return err
+}
+
+// proveBound moves a TopN's bound to the best value that enough rows are known not to sort after.
+// It is given the key's zones over stretches that do not overlap, with their numbers of rows.
+func (s *scan) proveBound(c *scanCond, stretches iter.Seq2[filters.Zone, int]) {
+	order := s.r.orderOf(*s.node.Order)
+	order.Type = c.expr.Type
 	type proof struct {
 		worst types.Value
 		rows  int64
@@ -58,20 +100,16 @@ func (s *scan) proveBound(units []storage.Unit) {
 	var proofs []proof
 	// enough is the best proof so far that suffices alone. Those no better than it are of no use.
 	var enough proof
-	zoneOf := s.zoneOf(key)
-	for _, unit := range units {
-		z, rows := zoneOf(unit), int64(unit.Rows())
+	for z, n := range stretches {
+		rows := int64(n)
 		if z.NullsKnown && !z.AllNull && !order.NullsFirst {
 			rows, z.Nulls = rows-z.Nulls, 0
 		}
-		worst, known := order.Worst(z)
-		// The zone of the row ids is exact only if no row is deleted.
-		if !known || enough.rows > 0 && order.Compare(worst, enough.worst) >= 0 || !unit.Zone(storage.RowID).Exact {
-			continue
-		}
-		if rows >= s.node.Top {
+		switch worst, known := order.Worst(z); {
+		case !known || enough.rows > 0 && order.Compare(worst, enough.worst) >= 0:
+		case rows >= s.node.Top:
 			enough = proof{worst, rows}
-		} else {
+		default:
 			proofs = append(proofs, proof{worst, rows})
 		}
 	}
@@ -82,10 +120,28 @@ func (s *scan) proveBound(units []storage.Unit) {
 	needed := s.node.Top
 	for _, p := range proofs {
 		if needed -= p.rows; needed <= 0 {
-			bound.Tighten(p.worst)
+			c.live.(*filters.Bound).Tighten(p.worst)
 			return
 		}
 	}
+}
+
+// retestPages drops the pages that a bound has come to rule out since the unit was opened.
+// It waits until a range yields nothing, and for twice as many ranges each time.
+func (c *scanCursor) retestPages() (err error) {
+	if c.ranges++; c.count > 0 || c.ranges < c.retestAt {
+		return nil
+	}
+	c.retestAt = 2 * c.ranges
+	for _, f := range c.active {
+		if bound, ok := f.live.(*filters.Bound); ok && len(c.spans) > 0 && bound.Moves() != f.testedMoves {
+			f.testedMoves = bound.Moves()
+			if c.spans, err = c.pruneWithin(c.reader, f.scanCond, c.spans); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // noteBound remembers a filter that ruled out a unit, if it is the bound on the column by which the units are ordered.

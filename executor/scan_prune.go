@@ -63,6 +63,9 @@ func (c *scanCursor) prune(t scanTask) ([]span, error) {
 	if err := c.reader.Open(c.r.ctx, t.unit); err != nil {
 		return nil, err
 	}
+	if err := c.proveByPages(t.unit); err != nil {
+		return nil, err
+	}
 	spans := []span{{Start: t.start, End: t.end}}
 	for _, f := range c.active {
 		var err error
@@ -103,9 +106,8 @@ func (s *scan) pruneWithin(reader storage.Reader, f *scanCond, spans []span) ([]
 	}
 	var kept []span
 	for _, page := range pages {
-		zones := filters.Zones{Env: s.r.Env, Of: func(expr.ColID) filters.Zone { return page.Zone }}
 		switch last := len(kept) - 1; {
-		case s.test(f, zones) == filters.CannotMatch:
+		case s.test(f, s.pageZones(page)) == filters.CannotMatch:
 		case last >= 0 && kept[last].End == page.Start:
 			kept[last].End = page.End
 		default:
@@ -113,6 +115,11 @@ func (s *scan) pruneWithin(reader storage.Reader, f *scanCond, spans []span) ([]
 		}
 	}
 	return intersectSpans(spans, kept), nil
+}
+
+// pageZones serves an expression of the page's column alone.
+func (s *scan) pageZones(page storage.Page) filters.Zones {
+	return filters.Zones{Env: s.r.Env, Of: func(expr.ColID) filters.Zone { return page.Zone }}
 }
 
 // required returns the few values of which the filter's column must have one, if there are such.

@@ -51,6 +51,7 @@ func (o Order) Worst(z Zone) (types.Value, bool) {
 type Bound struct {
 	order Order
 	worst atomic.Pointer[types.Value]
+	moves atomic.Int64
 }
 
 // NewBound returns a bound that lets everything through.
@@ -60,11 +61,18 @@ func NewBound(order Order) *Bound { return &Bound{order: order} }
 func (b *Bound) Tighten(value types.Value) {
 	for {
 		old := b.worst.Load()
-		if old != nil && b.order.Compare(*old, value) <= 0 || b.worst.CompareAndSwap(old, &value) {
+		if old != nil && b.order.Compare(*old, value) <= 0 {
+			return
+		}
+		if b.worst.CompareAndSwap(old, &value) {
+			b.moves.Add(1)
 			return
 		}
 	}
 }
+
+// Moves returns how often the bound has tightened.
+func (b *Bound) Moves() int64 { return b.moves.Load() }
 
 // Test implements Live. It never answers AllMatch, because the bound may tighten.
 func (b *Bound) Test(z Zone) Verdict {

@@ -82,7 +82,8 @@ func (zs Zones) Zone(e *expr.Expr) Zone {
 		if z.AllNull && e.Func.Strict {
 			return single(types.Null)
 		}
-		if !z.HasMin || !z.HasMax {
+		// An infinity passes through a function that fails on the dates next to it.
+		if !z.HasMin || !z.HasMax || e.CallCanFail() && z.Min != z.Max && (infiniteTime(arg.Type, z.Min) || infiniteTime(arg.Type, z.Max)) {
 			return Zone{}
 		}
 		if arg.Op != expr.OpConst && (z.Min != z.Max || !z.NoNulls() || !arg.Type.EqualIsSame()) {
@@ -100,6 +101,16 @@ func (zs Zones) Zone(e *expr.Expr) Zone {
 		return Zone{}
 	}
 	return Zone{Min: least, Max: greatest, HasMin: true, HasMax: true, NullsKnown: noNulls}
+}
+
+func infiniteTime(t types.Type, v types.Value) bool {
+	switch t.OID {
+	case types.OIDDate:
+		return !types.IsFiniteDate(v.Word)
+	case types.OIDTimestamp, types.OIDTimestampTZ:
+		return !types.IsFiniteTimestamp(v.Word)
+	}
+	return false
 }
 
 func single(v types.Value) Zone {

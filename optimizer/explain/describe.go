@@ -9,13 +9,14 @@ import (
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
 	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/types"
 )
 
 type describer struct {
 	*namer
 	opts Options
 	// sources and targets say, by serial, where each live filter comes from and where it goes.
-	sources map[int]string
+	sources map[int]liveSource
 	targets map[int]list
 	shown   map[*plan.Subquery]bool
 	// notes is nil without VERBOSE.
@@ -25,7 +26,7 @@ type describer struct {
 func describe(r *optimizer.Result, opts Options) *item {
 	d := describer{
 		namer: newNamer(r.Query, opts.Verbose), opts: opts,
-		sources: map[int]string{}, targets: map[int]list{}, shown: map[*plan.Subquery]bool{},
+		sources: map[int]liveSource{}, targets: map[int]list{}, shown: map[*plan.Subquery]bool{},
 	}
 	plan.Walk(r.Query.Root, d.noteLive)
 	if !opts.Verbose {
@@ -46,7 +47,7 @@ func (d *describer) noteLive(n plan.Node) {
 	case *plan.Join:
 		for _, k := range n.Keys {
 			if k.Live != 0 {
-				d.sources[k.Live] = d.Expr(k.Right)
+				d.sources[k.Live] = liveSource{d.Expr(k.Right), plannedKind(k)}
 			}
 			if k.Lookup != 0 {
 				d.sources[k.Lookup] = d.Expr(k.Right)
@@ -54,9 +55,23 @@ func (d *describer) noteLive(n plan.Node) {
 		}
 	case *plan.Sort:
 		if n.Live != 0 {
-			d.sources[n.Live] = "top " + d.SortKey(n.Keys[0])
+			d.sources[n.Live] = liveSource{"top " + d.SortKey(n.Keys[0]), "bound"}
 		}
 	}
+}
+
+// liveSource is what a live filter is made of, and its kind as far as the plan tells.
+type liveSource struct{ value, kind string }
+
+// plannedKind lists the forms among which a key's filter chooses once it has seen the build side.
+func plannedKind(k plan.JoinKey) string {
+	switch {
+	case k.BoundsOnly:
+		return "min-max"
+	case k.Right.Type.Layout() == types.LayoutInt:
+		return "min-max/list/bitmap/bloom"
+	}
+	return "min-max/list/bloom"
 }
 
 // perLoop returns a node's rows and time for one run, as PostgreSQL reports them.
@@ -299,7 +314,7 @@ func (d *describer) join(it *item, n *plan.Join) {
 }
 
 func (d *describer) published(serial int) object {
-	return object{{"Id", count(serial)}, {"Source", text(d.sources[serial])}, {"Targets", append(list{}, d.targets[serial]...)}}
+	return object{{"Id", count(serial)}, {"Source", text(d.sources[serial].value)}, {"Targets", append(list{}, d.targets[serial]...)}}
 }
 
 func (d *describer) scan(it *item, n *plan.Scan) {
@@ -316,9 +331,11 @@ func (d *describer) scan(it *item, n *plan.Scan) {
 	}
 	live := objects{}
 	for i, t := range n.Live {
-		filter := object{{"Id", count(t.Serial)}, {"Target", text(d.Expr(t.Expr))}, {"Source", text(d.sources[t.Serial])}}
-		if i < len(actual.Live) {
+		filter := object{{"Id", count(t.Serial)}, {"Target", text(d.Expr(t.Expr))}, {"Source", text(d.sources[t.Serial].value)}}
+		if i < len(actual.Live) && actual.Live[i].Kind != "" {
 			filter = append(filter, liveActual(actual.Live[i])...)
+		} else {
+			filter = append(filter, property{"Kind", text(d.sources[t.Serial].kind)})
 		}
 		live = append(live, filter)
 	}

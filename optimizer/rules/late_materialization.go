@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/winnowdb/winnow/optimizer/plan"
@@ -25,17 +26,16 @@ func (p *planner) materializeLate(n plan.Node) plan.Node {
 	if !ok || sort.Top == 0 || sort.Top > maxFetchedRows || sort.WithTies {
 		return n
 	}
-	scan, read := scanBelow(sort)
-	if scan == nil {
+	scan, origins := passedThrough(sort)
+	if scan == nil || slices.Contains(scan.Positions, storage.RowID) {
 		return n
 	}
-	late := outputs(sort).Intersect(outputs(scan)).Minus(read)
 	fetch := &plan.Scan{Table: scan.Table, Alias: scan.Alias}
+	var late expr.ColSet
 	width := 0
-	for i, id := range scan.Cols {
-		if scan.Positions[i] == storage.RowID {
-			return n
-		} else if late.Has(id) {
+	for _, id := range sort.Output() {
+		if i := slices.Index(scan.Cols, origins[id]); i >= 0 {
+			late.Add(scan.Cols[i])
 			fetch.Cols, fetch.Positions = append(fetch.Cols, id), append(fetch.Positions, scan.Positions[i])
 			if width++; p.meta.Column(id).Type.Layout() == types.LayoutBytes {
 				width += 2
@@ -54,24 +54,37 @@ func (p *planner) materializeLate(n plan.Node) plan.Node {
 	return &plan.Sort{Input: join, Keys: sort.Keys}
 }
 
-// scanBelow returns the scan under n's projections and filters, if there is one, and the columns that any of them computes with.
-func scanBelow(n plan.Node) (*plan.Scan, expr.ColSet) {
+// passedThrough returns the scan under n's projections and filters, if there is one. For each column
+// of n that is one of the scan's, perhaps renamed, and that nothing computes with, it gives the scan's id.
+func passedThrough(n plan.Node) (*plan.Scan, map[expr.ColID]expr.ColID) {
+	origins := map[expr.ColID]expr.ColID{}
+	for _, id := range n.Output() {
+		origins[id] = id
+	}
 	var read expr.ColSet
-	for addReads(n, &read); ; {
+	for addReads(n, &read); ; n = n.Inputs()[0] {
 		switch below := n.Inputs()[0].(type) {
 		case *plan.Scan:
 			addReads(below, &read)
-			return below, read
+			maps.DeleteFunc(origins, func(_, origin expr.ColID) bool { return read.Has(origin) })
+			return below, origins
 		case *plan.Filter:
 			addReads(below, &read)
 		case *plan.Project:
-			for _, e := range definitions(below) {
-				e.AddColumns(&read)
+			defs := definitions(below)
+			for id, e := range defs {
+				if e.Op != expr.OpColumn || read.Has(id) {
+					e.AddColumns(&read)
+				}
+			}
+			for id, origin := range origins {
+				if e := defs[origin]; e != nil && e.Op == expr.OpColumn {
+					origins[id] = e.Col
+				}
 			}
 		default:
-			return nil, read
+			return nil, nil
 		}
-		n = n.Inputs()[0]
 	}
 }
 
@@ -82,10 +95,12 @@ func (p *planner) withRowID(n plan.Node, late expr.ColSet, rowID expr.ColID) pla
 		narrow.Cols, narrow.Positions = append(chosen(scan.Cols, early), rowID), append(chosen(scan.Positions, early), storage.RowID)
 		return &narrow
 	}
-	n = plan.WithInputs(n, p.withRowID(n.Inputs()[0], late, rowID))
+	input := p.withRowID(n.Inputs()[0], late, rowID)
+	dropped := outputs(n.Inputs()[0]).Minus(outputs(input))
+	n = plan.WithInputs(n, input)
 	if project, ok := n.(*plan.Project); ok {
-		cols := slices.Clone(project.Cols)
-		early := func(i int) bool { return !late.Has(cols[i]) }
+		cols, exprs := slices.Clone(project.Cols), project.Exprs
+		early := func(i int) bool { return !reads(exprs[i], dropped) }
 		project.Cols, project.Exprs = append(chosen(cols, early), rowID), append(chosen(project.Exprs, early), p.meta.Ref(rowID))
 	}
 	return n

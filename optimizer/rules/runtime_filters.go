@@ -141,7 +141,7 @@ func trace(n plan.Node, value *expr.Expr, fragile bool) []target {
 	fragileBelow := fragile || failsHere(n)
 	switch n := n.(type) {
 	case *plan.Scan:
-		if !value.CanFail() && !value.Volatile() && value.Columns().SubsetOf(outputs(n)) {
+		if !value.HasSubquery() && !value.Volatile() && value.Columns().SubsetOf(outputs(n)) {
 			return []target{{n, value}}
 		}
 	case *plan.Project:

@@ -41,7 +41,7 @@ func (p *planner) tidyNode(e *expr.Expr) *expr.Expr {
 	}
 	e = p.try(foldConstants, e, p.fold)
 	e = p.try(simplifyExpressions, e, p.simplify)
-	e = p.try(unwrapCasts, e, unwrapCast)
+	e = p.try(unwrapCasts, e, p.unwrapCast)
 	return p.try(factorOr, e, p.factorOr)
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
+	"github.com/winnowdb/winnow/sql/types"
 )
 
 // postponeSelectList moves what a query's select list computes, sort keys aside, above the sort of
@@ -42,6 +43,10 @@ func (p *planner) postponeSelectList(n plan.Node) plan.Node {
 	}
 	p.fire(topN)
 	above.Input = plan.WithInputs(sort, below)
+	// A subquery may become a join, which would stand between the limit and the sort.
+	if anyExpr(above, (*expr.Expr).HasSubquery) && !volatileHere(above) {
+		return plan.WithInputs(above, plan.WithInputs(limit, above.Input))
+	}
 	return plan.WithInputs(limit, above)
 }
 
@@ -67,8 +72,9 @@ type topTracer struct {
 // of n's. whole says that each of n's rows reaches the sort, so that counting them proves a bound.
 //
 // It stops at whatever is volatile or can fail, which must see every row: skipping one could hide an error.
+// The key itself is judged at the scan.
 func (t topTracer) trace(n plan.Node, key *expr.Expr, whole bool) plan.Node {
-	if volatileHere(n) || failsHere(n) || key.Columns().Empty() {
+	if volatileHere(n) || failsBeside(n, key) || key.Columns().Empty() {
 		return n
 	}
 	into := func(key *expr.Expr, whole bool) plan.Node {
@@ -107,8 +113,31 @@ func (t topTracer) trace(n plan.Node, key *expr.Expr, whole bool) plan.Node {
 	return n
 }
 
+// failsBeside reports whether n may fail in something other than computing key.
+func failsBeside(n plan.Node, key *expr.Expr) bool {
+	project, ok := n.(*plan.Project)
+	if !ok {
+		return failsHere(n)
+	}
+	inKey := key.Columns()
+	for i, e := range project.Exprs {
+		if !inKey.Has(project.Cols[i]) && mayFail(e) {
+			return true
+		}
+	}
+	return false
+}
+
+// failsOnlyAtEnds reports whether e can fail only by leaving its type's range as a column rises or falls. Then it has
+// a zone only where it fails on no row, so the bound skips no error. A cast to a float also fails close to zero.
+func (p *planner) failsOnlyAtEnds(e *expr.Expr) bool {
+	return p.risesWith(e) != 0 && !e.Any(func(part *expr.Expr) bool {
+		return part.CallCanFail() && part.Type.Layout() == types.LayoutFloat
+	})
+}
+
 func (t topTracer) inform(n *plan.Scan, key *expr.Expr, whole bool) plan.Node {
-	if key.CanFail() || !key.Columns().SubsetOf(outputs(n)) {
+	if key.HasSubquery() || mayFail(key) && !t.failsOnlyAtEnds(key) || !key.Columns().SubsetOf(outputs(n)) {
 		return n
 	}
 	scan, first := *n, t.sort.Keys[0]

@@ -13,7 +13,7 @@ const microsPerDay = 86_400_000_000
 
 // unwrapCast turns CAST(x) op constant into x op constant, which zone maps can answer.
 // A constant that falls between two values of x is rounded down: x < 2.5 is x <= 2, and x >= 2.5 is x > 2.
-func unwrapCast(e *expr.Expr) *expr.Expr {
+func (p *planner) unwrapCast(e *expr.Expr) *expr.Expr {
 	if !e.Op.IsComparison() && e.Op != expr.OpIn {
 		return e
 	}
@@ -26,7 +26,7 @@ func unwrapCast(e *expr.Expr) *expr.Expr {
 		if constant.Op != expr.OpConst || constant.Value.Null {
 			return e
 		}
-		floor, exact := floorAs(cast.Args[0].Type, cast.Type, constant)
+		floor, exact := p.floorAs(cast.Args[0].Type, cast.Type, constant)
 		switch {
 		case floor == nil:
 			return e
@@ -40,12 +40,12 @@ func unwrapCast(e *expr.Expr) *expr.Expr {
 		}
 		args = append(args, floor)
 	}
-	return unwrapCast(expr.Predicate(op, args...))
+	return p.unwrapCast(expr.Predicate(op, args...))
 }
 
 // floorAs returns the greatest constant comparable with from whose cast is at most c, and whether
 // the two are equal. It returns nil unless the cast keeps all values apart and in order.
-func floorAs(from, to types.Type, c *expr.Expr) (floor *expr.Expr, exact bool) {
+func (p *planner) floorAs(from, to types.Type, c *expr.Expr) (floor *expr.Expr, exact bool) {
 	switch {
 	case constraints.IsInteger(from) && constraints.IsInteger(to) && from.Size() <= to.Size():
 		return c, true
@@ -64,8 +64,28 @@ func floorAs(from, to types.Type, c *expr.Expr) (floor *expr.Expr, exact bool) {
 			days--
 		}
 		return expr.Const(types.Date, types.IntValue(days)), rest == 0
+	case from.OID == types.OIDTimestamp && to.OID == types.OIDTimestampTZ:
+		return p.localTime(c.Value.Word), true
+	case from.OID == types.OIDDate && to.OID == types.OIDTimestampTZ:
+		if local := p.localTime(c.Value.Word); local != nil {
+			return p.floorAs(from, types.Timestamp, local)
+		}
 	}
 	return nil, false
+}
+
+// localTime returns what the session's clocks show at an instant. It returns nil within a day of their being set
+// forward or back, where local times and instants are in different orders, and if the plan may meet another zone.
+func (p *planner) localTime(instant int64) *expr.Expr {
+	if p.config.reusable || !types.ValidTimestamp(instant) {
+		return nil
+	}
+	zone := p.env.Style().Location()
+	offset, local := types.OffsetAt(zone, instant), types.ToLocal(zone, instant)
+	if types.OffsetAt(zone, instant-microsPerDay) != offset || types.OffsetAt(zone, instant+microsPerDay) != offset || !types.ValidTimestamp(local) {
+		return nil
+	}
+	return expr.Const(types.Timestamp, types.IntValue(local))
 }
 
 // integerWithin returns a bigint, or nil for the extremes, which stand for what lies beyond.

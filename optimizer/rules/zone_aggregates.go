@@ -17,9 +17,9 @@ func (p *planner) aggregateZones(n plan.Node) plan.Node {
 	}
 	scan, ok := input.(*plan.Scan)
 	if !ok || !all(a.Calls, func(call plan.AggregateCall) bool {
-		onColumn := all(call.Args, func(arg *expr.Expr) bool { return arg.Op == expr.OpColumn && outputs(scan).Has(arg.Col) })
+		plain := all(call.Args, func(arg *expr.Expr) bool { return isTrivial(arg) && arg.Columns().SubsetOf(outputs(scan)) })
 		name := call.Func.Name
-		return onColumn && call.Filter == nil && !call.Distinct && call.Order == nil && (name == "count" || name == "min" || name == "max")
+		return plain && call.Filter == nil && !call.Distinct && call.Order == nil && (name == "count" || name == "min" || name == "max")
 	}) {
 		return n
 	}

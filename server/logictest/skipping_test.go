@@ -1,6 +1,7 @@
 package logictest
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/winnowdb/winnow/server/servertest"
 	"github.com/winnowdb/winnow/sql/types"
@@ -109,6 +111,11 @@ func TestScansSkipWhatIsNotNeeded(t *testing.T) {
 		{"SELECT k FROM falling ORDER BY k LIMIT 10 OFFSET 4090", topN, 2},
 		{"SELECT k::bigint AS x FROM falling ORDER BY x FETCH FIRST 3 ROWS WITH TIES", topN, 1},
 		{"SELECT k FROM stored ORDER BY k DESC LIMIT 10", topN, 1},
+		{"SELECT k FROM rising ORDER BY k + 1 DESC LIMIT 10", topN, 1},
+		{"SELECT k FROM rising ORDER BY date_trunc('minute', to_timestamp(k) + interval '1 day') DESC LIMIT 10", topN, 1},
+		{"SELECT k, (SELECT max(x) FROM (VALUES (1), (2)) v(x) WHERE x < k) FROM rising ORDER BY k DESC LIMIT 10", topN, 1},
+		{"SELECT count(1) FROM rising", "zone_aggregates", 0},
+		{"SELECT * FROM rising JOIN (VALUES (7), (500000)) v(x) ON k + 1 = x", "runtime_filters, infer_filters", 2},
 		{"SELECT sum(k) FROM rising WHERE k BETWEEN 5000 AND 9000", "zone_map_pruning", 2},
 		{"SELECT count(*), min(k), max(k) FROM rising WHERE k >= 100", "zone_aggregates", 1},
 		{"SELECT count(*), min(k), max(k) FROM stored", "zone_aggregates", 0},
@@ -125,6 +132,70 @@ func TestScansSkipWhatIsNotNeeded(t *testing.T) {
 	}
 	if w := l.work("SELECT k FROM rising LIMIT 10", ""); w.Groups != 1 {
 		t.Errorf("a plain LIMIT read %d row groups", w.Groups)
+	}
+}
+
+func (l *lab) wantError(sql, code string) {
+	l.Helper()
+	var failure *pgconn.PgError
+	if _, err := l.conn.Exec(l.Context(), sql); !errors.As(err, &failure) || failure.Code != code {
+		l.Errorf("%s: got error %v, want SQLSTATE %s", sql, err, code)
+	}
+}
+
+func TestSkippingNeitherHidesNorAddsErrors(t *testing.T) {
+	l := newLab(t)
+	l.write("t", parquet.WriteOptions{RowGroupRows: 3}, []string{"k", "d"},
+		l.column(types.Int4, "1", "2", "3", "7", "8", "2147483647"),
+		l.column(types.Date, "2020-01-01", "2020-01-02", "2020-01-03", "2021-01-01", "2022-01-01", "2023-01-01"))
+	l.rows("CREATE TABLE far AS SELECT DATE '2000-01-01' + i AS d FROM generate_series(1, 70000) i UNION ALL VALUES (DATE '400000-01-01'), ('infinity')")
+	l.wantError("SELECT k FROM t ORDER BY k + 1 LIMIT 1", "22003")
+	l.wantError("SELECT d FROM far ORDER BY d::timestamp LIMIT 1", "22008")
+	l.wantRows("SELECT k FROM t JOIN (VALUES (DATE '2021-01-01'), ('2022-01-02')) v(d) USING (d) ORDER BY k + 1 LIMIT 1", "7")
+	l.wantRows("SELECT k FROM t WHERE d < '2023-01-01' ORDER BY k + 1 DESC LIMIT 1", "8")
+	l.wantRows("SELECT k, (SELECT x FROM (VALUES (1), (8), (8)) v(x) WHERE x = k) FROM t ORDER BY k LIMIT 1", "1 1")
+}
+
+func TestBoundSkipsPagesOfOneRowGroup(t *testing.T) {
+	l, ids := newLab(t), vector.New(types.Int8, 200000)
+	for i := range ids.Words {
+		ids.Words[i] = int64(i)
+	}
+	l.write("t", parquet.WriteOptions{RowGroupRows: ids.Len, PageBytes: 16 << 10, NoDictionary: true}, []string{"k"}, ids)
+	for sql, want := range map[string]string{
+		"SELECT k FROM t ORDER BY k LIMIT 1 OFFSET 3":                 "3",
+		"SELECT k FROM t ORDER BY k DESC LIMIT 1 OFFSET 5000":         "194999",
+		"SELECT k FROM t WHERE k % 7 = 1 ORDER BY k LIMIT 1 OFFSET 1": "8",
+	} {
+		l.wantRows(sql, want)
+		if w := l.work(sql, ""); w.Rows > ids.Len/10 {
+			t.Errorf("%s: read %d rows", sql, w.Rows)
+		}
+	}
+}
+
+// Local times are compared with an instant as the cast would have it, also where clocks skip or repeat an hour.
+func TestLocalTimesAreSkippedByAnInstant(t *testing.T) {
+	l, times := newLab(t), vector.New(types.Timestamp, 366*48)
+	for i := range times.Words {
+		times.Words[i] = int64(i) * 30 * 60 * types.MicrosPerSecond
+	}
+	l.write("t", parquet.WriteOptions{RowGroupRows: 1000}, []string{"ts"}, times)
+	l.rows("SET TimeZone = 'Europe/Berlin'")
+	if w := l.work("SELECT ts FROM t WHERE ts > timestamptz '2000-06-01' ORDER BY ts DESC LIMIT 5", ""); w.Groups != 1 {
+		t.Errorf("read %d row groups", w.Groups)
+	}
+	for _, change := range []string{"2000-03-26", "2000-10-29"} {
+		for hours := -28; hours <= 28; hours++ {
+			sql := fmt.Sprintf(`SELECT count(*) FILTER (WHERE ts < %[1]s), count(*) FILTER (WHERE ts = %[1]s), count(*) FILTER (WHERE ts::date >= %[1]s) FROM t`,
+				fmt.Sprintf("timestamptz '%s 01:00Z' + interval '%d hours'", change, hours))
+			l.rows("SET winnow.disabled_rules = ''")
+			got := l.rows(sql)
+			l.rows("SET winnow.disabled_rules = 'unwrap_casts'")
+			if want := l.rows(sql); !slices.Equal(got, want) {
+				t.Errorf("%s: got %v, want %v", sql, got, want)
+			}
+		}
 	}
 }
 
@@ -173,10 +244,11 @@ func TestSkippingRulesKeepAnswers(t *testing.T) {
 		filter := pick("true", "true", "a.id % 3 = 0", "a.i > 0", "a.f IS NULL")
 		join := fmt.Sprintf("%s JOIN (SELECT * FROM small WHERE id %% %s = 0) b ON a.%s %s b.%[3]s", pick("", "", "LEFT", "RIGHT"),
 			pick("1", "5", "40", "1000"), pick(names...), pick("=", "=", "IS NOT DISTINCT FROM"))
-		order := fmt.Sprintf("ORDER BY %s %s %s", pick("a."+key, "a."+key, "a.i::numeric", "a.d::timestamp"), pick("ASC", "DESC"), pick("NULLS FIRST", "NULLS LAST"))
+		order := fmt.Sprintf("ORDER BY %s %s %s", pick("a."+key, "a."+key, "a.i::numeric", "a.d::timestamp", "a.i + 1", "date_trunc('month', a.d + interval '1 day')"), pick("ASC", "DESC"), pick("NULLS FIRST", "NULLS LAST"))
 		limit := pick("LIMIT 1", "LIMIT 20", "LIMIT 5 OFFSET 400")
 		sql := pick(
 			fmt.Sprintf("SELECT * FROM %s a WHERE %s %s, id, i, f %s", table, filter, order, limit),
+			fmt.Sprintf("WITH a AS (SELECT *, s AS again FROM %s) SELECT * FROM a WHERE %s %s, id, i, f %s", table+" x", filter, order, limit),
 			fmt.Sprintf("SELECT id FROM %s a WHERE %s %s FETCH FIRST 30 ROWS WITH TIES", table, filter, order),
 			fmt.Sprintf("SELECT a.id, b.id FROM %s a %s %s, 1, 2 %s", table, join, order, limit),
 			fmt.Sprintf("SELECT count(*), sum(a.id), sum(b.id) FROM %s a %s WHERE %s", table, join, filter),

@@ -25,8 +25,8 @@ func init() {
 		} else {
 			operator("-", takes(t, t), types.Interval, try2(subtractTimestamps))
 		}
-		commuted("+", t, types.Interval, result, shiftInstants(t, false))
-		operator("-", takes(t, types.Interval), result, shiftInstants(t, true))
+		commuted("+", t, types.Interval, result, shiftInstants(t, false)).monotoneWith(evenShift(t))
+		operator("-", takes(t, types.Interval), result, shiftInstants(t, true)).monotoneWith(evenShift(t))
 	}
 
 	commuted("+", types.Time, types.Interval, types.Time, shiftTimes(1))
@@ -51,11 +51,23 @@ func init() {
 	}))
 }
 
-// commuted registers an operator with its arguments in either order.
-func commuted(name string, left, right, result types.Type, b body) {
+// evenShift is the MonotoneWith of adding an interval to values of t. Months differ in length, and so do days where clocks are set.
+func evenShift(t types.Type) func(Env, []*types.Value) bool {
+	return func(env Env, args []*types.Value) bool {
+		if args[1] == nil {
+			return false
+		}
+		d := types.DecodeDuration([]byte(args[1].Bytes))
+		return d.Months == 0 && (d.Days == 0 || types.IsFixedZone(zoneOf(env, t)))
+	}
+}
+
+// commuted registers an operator with its arguments in either order, and returns it in the given one.
+func commuted(name string, left, right, result types.Type, b body) *Func {
 	// Of these, only days added to a date keep the order of both arguments.
 	monotone := right == types.Int4
-	operator(name, takes(left, right), result, b).Monotone = monotone
+	straight := operator(name, takes(left, right), result, b)
+	straight.Monotone = monotone
 	swapped := b
 	swapped.newKernel = func() Kernel {
 		kernel, pair := b.newKernel(), make([]*vector.Vector, 2)
@@ -65,6 +77,7 @@ func commuted(name string, left, right, result types.Type, b body) {
 		}
 	}
 	operator(name, takes(right, left), result, swapped).Monotone = monotone
+	return straight
 }
 
 func shiftDates(sign int64) body {
