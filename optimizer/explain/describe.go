@@ -50,7 +50,7 @@ func (d *describer) noteLive(n plan.Node) {
 				d.sources[k.Live] = liveSource{d.Expr(k.Right), plannedKind(k)}
 			}
 			if k.Lookup != 0 {
-				d.sources[k.Lookup] = d.Expr(k.Right)
+				d.sources[k.Lookup] = liveSource{value: d.Expr(k.Right)}
 			}
 		}
 	case *plan.Sort:

@@ -80,7 +80,7 @@ func (d *describer) index(it *item, n *plan.Scan) {
 	it.identify("Index Name", name)
 	d.addConds(it, "Index Cond", n.Index.Conds...)
 	if n.Index.Joined != nil {
-		it.add("Lookup Keys", listOf(n.Index.Joined, func(serial int) string { return d.sources[serial] }))
+		it.add("Lookup Keys", listOf(n.Index.Joined, func(serial int) string { return d.sources[serial].value }))
 		it.add("Most Keys", count(n.Index.MaxKeys))
 	}
 }

@@ -112,7 +112,7 @@ func TestScansSkipWhatIsNotNeeded(t *testing.T) {
 		{"SELECT k::bigint AS x FROM falling ORDER BY x FETCH FIRST 3 ROWS WITH TIES", topN, 1},
 		{"SELECT k FROM stored ORDER BY k DESC LIMIT 10", topN, 1},
 		{"SELECT k FROM rising ORDER BY k + 1 DESC LIMIT 10", topN, 1},
-		{"SELECT k FROM rising ORDER BY date_trunc('minute', to_timestamp(k) + interval '1 day') DESC LIMIT 10", topN, 1},
+		{"SELECT k FROM rising ORDER BY date_trunc('second', to_timestamp(k) + interval '1 day') DESC LIMIT 10", topN, 1},
 		{"SELECT k, (SELECT max(x) FROM (VALUES (1), (2)) v(x) WHERE x < k) FROM rising ORDER BY k DESC LIMIT 10", topN, 1},
 		{"SELECT count(1) FROM rising", "zone_aggregates", 0},
 		{"SELECT * FROM rising JOIN (VALUES (7), (500000)) v(x) ON k + 1 = x", "runtime_filters, infer_filters", 2},
@@ -181,7 +181,7 @@ func TestLocalTimesAreSkippedByAnInstant(t *testing.T) {
 		times.Words[i] = int64(i) * 30 * 60 * types.MicrosPerSecond
 	}
 	l.write("t", parquet.WriteOptions{RowGroupRows: 1000}, []string{"ts"}, times)
-	l.rows("SET TimeZone = 'Europe/Berlin'")
+	l.rows("SET TimeZone = 'Europe/Berlin'; SET winnow.threads = 1")
 	if w := l.work("SELECT ts FROM t WHERE ts > timestamptz '2000-06-01' ORDER BY ts DESC LIMIT 5", ""); w.Groups != 1 {
 		t.Errorf("read %d row groups", w.Groups)
 	}
