@@ -210,8 +210,12 @@ func (g *generator) fromWhere(outer []string, depth int) (string, []string) {
 func (g *generator) twins(outer []string) string {
 	body, scope := g.fromWhere(outer, 0)
 	key := g.column(scope[len(outer):])
+	grouping := " GROUP BY " + key
+	if g.IntN(2) == 0 {
+		key, grouping = "1", ""
+	}
 	one := func() string {
-		return fmt.Sprintf("SELECT %s AS a, %s AS b, %s AS c%s AND %s GROUP BY %[1]s", key, g.aggregate(scope), g.aggregate(scope), body, g.oneOf("true", g.condition(scope, 0)))
+		return fmt.Sprintf("SELECT %s AS a, %s AS b, %s AS c%s AND %s%s", key, g.aggregate(scope), g.aggregate(scope), body, g.oneOf("true", g.condition(scope, 0)), grouping)
 	}
 	return "(" + one() + ") UNION ALL (" + one() + ")"
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"math"
 	"slices"
 
 	"github.com/winnowdb/winnow/optimizer/constraints"
@@ -45,6 +46,8 @@ func (p *planner) aggregateEagerly(n plan.Node) plan.Node {
 		e.keys, e.calls, e.input = n.Keys, n.Calls, n.Input
 	case *plan.GroupingSets:
 		e.keys, e.calls, e.input, e.sets = n.Keys, n.Calls, n.Input, float64(len(n.Sets))
+	case *plan.SetOp:
+		return p.distinctEagerly(n)
 	default:
 		return n
 	}
@@ -81,6 +84,20 @@ func (p *planner) aggregateEagerly(n plan.Node) plan.Node {
 		final.Calls = s.final
 	}
 	return p.define(final, s.results, nil)
+}
+
+// distinctEagerly does the same for the branches of INTERSECT and EXCEPT, to which repeated rows make no difference.
+func (p *planner) distinctEagerly(n *plan.SetOp) plan.Node {
+	if n.Kind != plan.Intersect && n.Kind != plan.Except {
+		return n
+	}
+	return plan.MapInputs(n, func(branch plan.Node) plan.Node {
+		distinct := &plan.Aggregate{Input: branch, Keys: slices.Collect(expr.SetOf(n.BranchCols[slices.Index(n.Branches, branch)]...).All())}
+		if grouped := p.aggregateEagerly(distinct); grouped != plan.Node(distinct) {
+			return grouped.Inputs()[0]
+		}
+		return branch
+	})
 }
 
 // resolve looks through a projection below the grouping, and returns the keys that it computes.
@@ -189,10 +206,16 @@ func (e *eager) cheapest(grouping plan.Node, spots []spot) (best spot, ok bool) 
 
 // fewestGroups returns the spot whose grouping is expected to keep the least share of its rows, and of equals the lowest.
 func (e *eager) fewestGroups(spots []spot) (best spot) {
-	least := 1.0
+	const nearlyUnique = 0.8
+	least := math.Inf(1)
 	for _, at := range spots {
 		in := e.estimator.Of(at.node)
-		if share := e.estimator.Groups(in, at.keys) / in.Rows; share <= least {
+		share := e.estimator.Groups(in, at.keys) / in.Rows
+		// Several keys may go together far more than is expected, but not if one is unique by itself.
+		if slices.ContainsFunc(at.keys, func(id expr.ColID) bool { return e.estimator.Groups(in, []expr.ColID{id}) > nearlyUnique*in.Rows }) {
+			share++
+		}
+		if share <= least {
 			best, least = at, share
 		}
 	}

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/winnowdb/winnow/optimizer/plan"
@@ -47,10 +48,7 @@ func (f *fusion) fuse(nodes []plan.Node) plan.Node {
 		}
 	}
 	if groupings, ok := allOfKind[*plan.Aggregate](nodes); ok {
-		before := f.ownCount()
-		if input := f.input(nodes, 0); input != nil && f.ownCount() == before {
-			return f.aggregate(groupings, input)
-		}
+		return f.aggregate(groupings)
 	}
 	return nil
 }
@@ -131,10 +129,19 @@ func (f *fusion) either(conds [][]*expr.Expr) []*expr.Expr {
 	return append(keep(conds[0], everyones), expr.Or(arms...))
 }
 
-// aggregate returns a grouping with the calls of all the members, or nil if their keys differ.
-func (f *fusion) aggregate(groupings []*plan.Aggregate, input plan.Node) plan.Node {
-	fused := &plan.Aggregate{Input: input}
+// aggregate returns a grouping with the calls of all the members, or nil if their keys differ. Without
+// keys it has one row whatever its input, so the members may want different rows: each call filters its own.
+func (f *fusion) aggregate(groupings []*plan.Aggregate) plan.Node {
+	below := &fusion{meta: f.meta, values: f.values, own: make([][]*expr.Expr, len(groupings))}
+	fused := &plan.Aggregate{Input: below.fuse(mapEach(groupings, func(a *plan.Aggregate) plan.Node { return a.Input }))}
+	if fused.Input == nil {
+		return nil
+	}
 	for i, a := range groupings {
+		// A filter would keep split_distinct from a call.
+		if len(below.own[i]) > 0 && (len(a.Keys) > 0 || slices.ContainsFunc(a.Calls, func(call plan.AggregateCall) bool { return call.Distinct })) {
+			return nil
+		}
 		var keys []expr.ColID
 		for _, id := range a.Keys {
 			if f.values[i][id].Op != expr.OpColumn {
@@ -150,6 +157,9 @@ func (f *fusion) aggregate(groupings []*plan.Aggregate, input plan.Node) plan.No
 		restated := plan.MapExprs(a, func(e *expr.Expr) *expr.Expr { return e.Substitute(f.values[i]) })
 		for _, call := range restated.(*plan.Aggregate).Calls {
 			own := call.Col
+			if conds := below.own[i]; len(conds) > 0 {
+				call.Filter = expr.And(orderConds(conds, []*expr.Expr{cmp.Or(call.Filter, expr.True)})...)
+			}
 			at := slices.IndexFunc(fused.Calls, func(other plan.AggregateCall) bool { return sameCall(call, other) })
 			if at < 0 {
 				call.Col = f.meta.NewColumn(f.meta.Column(own))
@@ -162,5 +172,6 @@ func (f *fusion) aggregate(groupings []*plan.Aggregate, input plan.Node) plan.No
 }
 
 func sameCall(a, b plan.AggregateCall) bool {
-	return a.Func == b.Func && a.Distinct == b.Distinct && a.Filter == nil && b.Filter == nil && slices.EqualFunc(a.Args, b.Args, (*expr.Expr).Equal)
+	return a.Func == b.Func && a.Distinct == b.Distinct && cmp.Or(a.Filter, expr.True).Equal(cmp.Or(b.Filter, expr.True)) &&
+		slices.EqualFunc(a.Args, b.Args, (*expr.Expr).Equal)
 }

@@ -20,7 +20,7 @@ func (p *planner) inlineCTE(n plan.Node) plan.Node {
 		return n
 	}
 	scans := countScans(with.Body, with.Serial)
-	if scans > 1 && p.on(inlineCTEs) && p.on(inlineSharedCTEs) && !with.Materialized && inlinable(with) && repeatable(with.Def) && smallEnoughToCopy(with.Def, scans) {
+	if scans > 1 && p.on(inlineCTEs) && p.on(inlineSharedCTEs) && !with.Materialized && !isTotal(with.Def) && inlinable(with) && repeatable(with.Def) && smallEnoughToCopy(with.Def, scans) {
 		p.fire(inlineSharedCTEs)
 		return p.replaceScans(with, func() (plan.Node, []expr.ColID) { return p.duplicate(with.Def, with.DefCols) })
 	}
@@ -31,6 +31,15 @@ func (p *planner) inlineCTE(n plan.Node) plan.Node {
 		p.fire(inlineCTEs)
 	}
 	return p.replaceScans(with, func() (plan.Node, []expr.ColID) { return with.Def, with.DefCols })
+}
+
+// isTotal reports whether n is the one row of a grouping without keys, whose work no reader's filter can spare.
+func isTotal(n plan.Node) bool {
+	if project, ok := n.(*plan.Project); ok {
+		return isTotal(project.Input)
+	}
+	a, ok := n.(*plan.Aggregate)
+	return ok && len(a.Keys) == 0
 }
 
 func scanOf(n plan.Node, serial int) (*plan.CTEScan, bool) {

@@ -11,7 +11,7 @@ import (
 // maxSharers bounds the work of comparing subplans.
 const maxSharers = 64
 
-// shareSubplans computes alike parts of a plan once, as a CTE: groupings that are the same, and then inputs of
+// shareSubplans computes alike parts of a plan once, as a CTE: whole groupings, and then inputs of
 // groupings that differ only in filters. The CTE keeps the rows that any of them wants, and each filters those again.
 // That saves scans, but holds rows in memory and stops the runtime filters from above, so it is for steering to try.
 func (p *planner) shareSubplans(root plan.Node, needed expr.ColSet) plan.Node {
