@@ -23,8 +23,7 @@ var seed = flag.Uint64("seed", 1, "the seed of the random choices")
 
 const (
 	// asProgram makes the test binary the winnow program.
-	asProgram   = "WINNOW_TEST_AS_PROGRAM"
-	memoryLimit = "256MB"
+	asProgram = "WINNOW_TEST_AS_PROGRAM"
 	// memoryCap is what the kernel grants the program, threads' stacks and garbage included. Asking for more ends it.
 	memoryCap = 2 << 30
 	// patience tells a hang from a busy machine.
@@ -53,9 +52,14 @@ type program struct {
 	conn     *pgconn.PgConn
 }
 
-var listening = regexp.MustCompile(`postgres://[^\s"]+`)
+var (
+	listening = regexp.MustCompile(`postgres://[^\s"]+`)
+	lastWords = regexp.MustCompile(`(?ms)^(runtime|fatal error|panic|SIG\w+): .*`)
+)
 
-func start(t *testing.T) *program {
+func start(t *testing.T) *program { return startWithin(t, "256MB") }
+
+func startWithin(t *testing.T, memoryLimit string) *program {
 	t.Helper()
 	p := &program{t: t, dir: t.TempDir(), ended: make(chan struct{})}
 	log, err := os.Create(filepath.Join(p.dir, "log"))
@@ -143,9 +147,8 @@ func (p *program) judge(what string, request func(context.Context) error) string
 		return e.Code
 	}
 	// A program that still runs answers this with the stacks of its goroutines.
-	before := max(0, len(p.log())-20000)
 	_ = p.process.Signal(syscall.SIGQUIT)
 	<-p.ended
-	p.t.Fatalf("%.20000s\ncrashed or hung: %v\n%.60000s", what, err, p.log()[before:])
+	p.t.Fatalf("%.20000s\ncrashed or hung: %v\n%.60000s", what, err, lastWords.FindString(p.log()))
 	return ""
 }
