@@ -12,14 +12,24 @@ import (
 )
 
 // windowInputs lists the expressions that a Window holds for each row, each once.
-type windowInputs struct{ exprs []*expr.Expr }
+type windowInputs struct {
+	exprs  []*expr.Expr
+	byHash map[uint64]int
+}
 
 func (w *windowInputs) add(exprs ...*expr.Expr) []int {
 	places := make([]int, len(exprs))
+	if w.byHash == nil {
+		w.byHash = map[uint64]int{}
+	}
 	for i, e := range exprs {
-		if places[i] = slices.IndexFunc(w.exprs, e.Equal); places[i] < 0 || e.Volatile() {
-			places[i], w.exprs = len(w.exprs), append(w.exprs, e)
+		hash := e.Hash()
+		place, ok := w.byHash[hash]
+		if !ok || !w.exprs[place].Equal(e) || e.Volatile() {
+			place, w.exprs = len(w.exprs), append(w.exprs, e)
+			w.byHash[hash] = place
 		}
+		places[i] = place
 	}
 	return places
 }

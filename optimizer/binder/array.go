@@ -270,7 +270,7 @@ func boolean(b bool) *expr.Expr { return expr.Const(types.Bool, types.BoolValue(
 // column stays inside, where it is unnested once.
 func (l *level) compareWithUnnested(op string, left, array operand, all bool, e *pg_query.A_Expr) (*expr.Expr, error) {
 	s := l.newSubquery(&pg_query.Node{Node: &pg_query.Node_AExpr{AExpr: e}})
-	if left = s.take(left); !isFixed(array.Expr) {
+	if left = s.take(left); !array.Columns().Empty() || array.Volatile() {
 		array = s.take(array)
 	}
 	m, err := function.Resolve("unnest", []types.Type{array.Type})

@@ -101,6 +101,8 @@ type binder struct {
 	scalarNames map[*pg_query.SubLink]string
 	// volatileCalls counts the calls of volatile functions bound so far.
 	volatileCalls int
+	// sourceCount and exprDepth are held to the bounds of limits.go.
+	sourceCount, exprDepth int
 	// barriers lists the constructs around the current position through which a query may not recurse.
 	barriers []string
 	// views lists those being expanded, outermost first.

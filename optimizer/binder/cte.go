@@ -51,12 +51,13 @@ func (b *binder) barrier(applies bool, construct string) (lift func()) {
 
 func (l *level) with(with *pg_query.WithClause) error {
 	var all []*cte
+	named := map[string]bool{}
 	for _, item := range with.GetCtes() {
 		def := item.GetCommonTableExpr()
-		if slices.ContainsFunc(all, func(c *cte) bool { return c.def.Ctename == def.Ctename }) {
+		if named[def.Ctename] {
 			return errorAt(def.Location, pgerror.DuplicateAlias, `WITH query name "%s" specified more than once`, def.Ctename)
 		}
-		all = append(all, &cte{def: def, owner: l})
+		all, named[def.Ctename] = append(all, &cte{def: def, owner: l}), true
 	}
 	if with.GetRecursive() {
 		l.ctes = all
@@ -76,7 +77,7 @@ func (l *level) with(with *pg_query.WithClause) error {
 
 func (l *level) findCTE(name string) *cte {
 	for ; l != nil; l = l.parent {
-		for _, c := range l.ctes {
+		for _, c := range slices.Backward(l.ctes) {
 			if c.def.Ctename == name {
 				return c
 			}

@@ -38,7 +38,12 @@ func typesOf(operands []operand) []types.Type {
 // expr binds an expression. A string, a NULL or an open parameter comes back with
 // type unknown, and whatever takes it must coerce or settle it.
 func (l *level) expr(node *pg_query.Node) (*expr.Expr, error) {
+	if l.exprDepth == maxExprDepth {
+		return nil, errExprTooDeep
+	}
+	l.exprDepth++
 	e, err := l.exprByKind(node)
+	l.exprDepth--
 	if err == nil && l.annotating() {
 		l.notes.Types[node] = e.Type
 	}

@@ -47,6 +47,9 @@ func (l *level) from(items []*pg_query.Node) (plan.Node, error) {
 
 // itemAfter binds the item to the right of left, and returns what it takes from there.
 func (l *level) itemAfter(left fromItem, node *pg_query.Node, forbidden bool) (fromItem, *closure, error) {
+	if l.joins++; l.joins >= maxJoinedTables {
+		return fromItem{}, nil, errTooManyTables
+	}
 	passed := &closure{}
 	before := len(l.namespace)
 	for _, e := range left.entries {
@@ -74,6 +77,9 @@ func checkDistinctNames(left, right []entry) error {
 }
 
 func (l *level) fromItem(node *pg_query.Node) (fromItem, error) {
+	if err := l.admitSource(); err != nil {
+		return fromItem{}, err
+	}
 	item, err := l.itemByKind(node)
 	l.annotateItem(node, item.top)
 	return item, err

@@ -27,6 +27,7 @@ type level struct {
 	// namespace is what names can refer to just now; relations is all that FROM has named so far.
 	namespace []entry
 	relations []*relation
+	joins     int
 	// lateral says that the FROM item being bound may see those to its left.
 	lateral    bool
 	outerSides []*outerSide

@@ -1,7 +1,6 @@
 package binder
 
 import (
-	"context"
 	"slices"
 
 	pg_query "github.com/pganalyze/pg_query_go/v6"
@@ -56,10 +55,10 @@ func (l *level) query(stmt *pg_query.SelectStmt) (result, error) {
 
 // beginQuery binds the clauses that every form of query shares.
 func (l *level) beginQuery(stmt *pg_query.SelectStmt) error {
-	switch {
-	case l.ctx.Err() != nil:
-		return context.Cause(l.ctx)
-	case stmt.IntoClause != nil:
+	if err := l.admitSource(); err != nil {
+		return err
+	}
+	if stmt.IntoClause != nil {
 		return pgerror.Unsupported("SELECT INTO")
 	}
 	if err := l.checkLocking(stmt); err != nil {

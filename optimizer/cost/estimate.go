@@ -45,9 +45,21 @@ type Relation struct {
 	inputs []*Relation
 	// sealed says that no runtime filter passes through to inputs.
 	sealed bool
-	// tried holds conditions whose expr.OpTry has been applied here, so that they remove nothing more above.
-	tried []*expr.Expr
+	// tried holds, by hash, conditions whose expr.OpTry has been applied here, so that they remove nothing more above.
+	tried map[uint64]*expr.Expr
+	// final says that the relation no longer changes. Then distant holds the results of long searches of its inputs.
+	final   bool
+	distant map[expr.ColID]search
 }
+
+// search is the result of looking for a column.
+type search struct {
+	column Column
+	found  bool
+}
+
+// longSearch is a number of relations. Remembering such searches keeps them short in a plan of hundreds of joins.
+const longSearch = 24
 
 // Column is what is expected of the values of a column or an expression.
 type Column struct {
@@ -143,17 +155,35 @@ func thin(distinct, rows, kept float64) float64 {
 }
 
 func (r *Relation) column(id expr.ColID) (Column, bool) {
-	if c, ok := r.own[id]; ok {
-		return c, true
+	var s search
+	r.search(id, &s)
+	return s.column, s.found
+}
+
+// search returns the number of relations that it would have to visit again.
+func (r *Relation) search(id expr.ColID, s *search) (visited int) {
+	if s.column, s.found = r.own[id]; s.found {
+		return 1
+	}
+	if known, ok := r.distant[id]; ok {
+		*s = known
+		return 1
 	}
 	for _, in := range r.inputs {
-		if c, ok := in.column(id); ok {
-			c.Distinct = thin(c.Distinct, in.Rows, r.Rows)
-			c.Reachable = c.Reachable && !r.sealed
-			return c, true
+		if visited += in.search(id, s); s.found {
+			s.column.Distinct = thin(s.column.Distinct, in.Rows, r.Rows)
+			s.column.Reachable = s.column.Reachable && !r.sealed
+			break
 		}
 	}
-	return Column{}, false
+	if visited < longSearch || !r.final {
+		return visited + 1
+	}
+	if r.distant == nil {
+		r.distant = map[expr.ColID]search{}
+	}
+	r.distant[id] = *s
+	return 1
 }
 
 // Scope is the relations whose columns an expression may read. Any other column is a constant.
@@ -258,7 +288,7 @@ func (e *Estimator) Of(n plan.Node) *Relation {
 		for _, sub := range plan.Subqueries(n) {
 			r.Cost += e.Of(sub.Root).Cost * e.runs(n, sub)
 		}
-		r.Cost = min(r.Cost, maxRows)
+		r.Cost, r.final = min(r.Cost, maxRows), true
 		e.known[n] = r
 	}
 	return r

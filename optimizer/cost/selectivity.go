@@ -39,7 +39,10 @@ func (e *Estimator) filtered(in *Relation, conds []*expr.Expr, source *origin) *
 	unsampled, work := 1.0, 0
 	for _, cond := range conds {
 		if cond.Op == expr.OpTry {
-			r.tried = append(r.tried, cond.Args[0])
+			if r.tried == nil {
+				r.tried = map[uint64]*expr.Expr{}
+			}
+			r.tried[cond.Args[0].Hash()] = cond.Args[0]
 		}
 		var share float64
 		var hits []uint32
@@ -185,11 +188,14 @@ func (e *Estimator) share(cond *expr.Expr, scope Scope, whole bool) (share float
 }
 
 func (r *Relation) hasTried(cond *expr.Expr) bool {
-	return cond.CanFail() && r.triedBelow(cond)
+	return cond.CanFail() && r.triedBelow(cond, cond.Hash())
 }
 
-func (r *Relation) triedBelow(cond *expr.Expr) bool {
-	return slices.ContainsFunc(r.tried, cond.Equal) || slices.ContainsFunc(r.inputs, func(in *Relation) bool { return in.triedBelow(cond) })
+func (r *Relation) triedBelow(cond *expr.Expr, hash uint64) bool {
+	if tried := r.tried[hash]; tried != nil && tried.Equal(cond) {
+		return true
+	}
+	return slices.ContainsFunc(r.inputs, func(in *Relation) bool { return in.triedBelow(cond, hash) })
 }
 
 // runOnSample evaluates cond on the sample of the one scan whose columns it reads. size is 0 if it cannot.

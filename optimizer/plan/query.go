@@ -54,6 +54,9 @@ func (m *Metadata) NewColumn(c Column) expr.ColID {
 	return expr.ColID(len(m.columns))
 }
 
+// Len returns the number of columns.
+func (m *Metadata) Len() int { return len(m.columns) }
+
 // Column describes id.
 func (m *Metadata) Column(id expr.ColID) Column { return m.columns[id-1] }
 

@@ -37,7 +37,22 @@ func (p *planner) decorrelate(n plan.Node) plan.Node {
 
 // isUnnestable leaves out the scalar and EXISTS subqueries with no arguments, which the executor runs once.
 func isUnnestable(e *expr.Expr) bool {
-	return e.Op == expr.OpSubquery && (len(e.Args) > 0 || plan.SubqueryOf(e).Kind == plan.AnySubquery) && !e.Volatile()
+	return e.Op == expr.OpSubquery && (len(e.Args) > 0 || plan.SubqueryOf(e).Kind == plan.AnySubquery) && !e.Volatile() &&
+		!tooManyJoins(plan.SubqueryOf(e).Root)
+}
+
+// maxUnnestedJoins bounds the plan of a subquery that is opened. Each level of nesting
+// would open all the joins of the levels within it again.
+const maxUnnestedJoins = 128
+
+func tooManyJoins(root plan.Node) bool {
+	joins := 0
+	return anyNode(root, func(n plan.Node) bool {
+		if _, ok := n.(*plan.Join); ok {
+			joins++
+		}
+		return joins > maxUnnestedJoins
+	})
 }
 
 func hasFilteredCall(n plan.Node) bool {

@@ -11,7 +11,7 @@ import (
 // inlineCTE drops a CTE that nothing reads, and puts one that is read once in the place of its scan.
 func (p *planner) inlineCTE(n plan.Node) plan.Node {
 	with, ok := n.(*plan.With)
-	if !ok {
+	if !ok || p.ctx.Err() != nil {
 		return n
 	}
 	// A recursion may end only because its reader stops, so no setting may have it computed in full.
@@ -93,8 +93,13 @@ func (p *planner) replaceScans(with *plan.With, def func() (plan.Node, []expr.Co
 			return n
 		}
 		input, cols := def()
-		return &plan.Project{Input: input, Cols: scan.Cols, Exprs: mapEach(scan.Positions, func(i int) *expr.Expr { return p.meta.Ref(cols[i]) })}
+		return p.inPlaceOf(scan, input, cols)
 	}))(with.Body, expr.ColSet{})
+}
+
+// inPlaceOf gives the cols of a CTE's plan the ids of one of its scans.
+func (p *planner) inPlaceOf(scan *plan.CTEScan, def plan.Node, cols []expr.ColID) plan.Node {
+	return &plan.Project{Input: def, Cols: scan.Cols, Exprs: mapEach(scan.Positions, func(i int) *expr.Expr { return p.meta.Ref(cols[i]) })}
 }
 
 // duplicate returns a copy of n with fresh ids, and what cols are called in it.

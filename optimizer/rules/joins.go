@@ -53,7 +53,8 @@ type region struct {
 	classes    [][]member
 	predicates []predicate
 	// last holds those that are volatile or can fail. They wait for all the joins.
-	last []*expr.Expr
+	last         []*expr.Expr
+	lastVolatile bool
 }
 
 // leaf is an input of a region.
@@ -203,7 +204,8 @@ func (r *region) plan(needed expr.ColSet) plan.Node {
 func (r *region) sort(cond *expr.Expr) {
 	sides := r.sides(cond)
 	if !movable(cond) && sides[0] == 0 {
-		early := copyable(cond) && !anyVolatile(r.last)
+		early := copyable(cond) && !r.lastVolatile
+		r.lastVolatile = r.lastVolatile || cond.Volatile()
 		if r.last = append(r.last, cond); !early {
 			return
 		}

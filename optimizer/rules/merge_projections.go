@@ -31,7 +31,7 @@ func (p *planner) mergeProject(n *plan.Project) plan.Node {
 		return n.Input
 	}
 	below, ok := n.Input.(*plan.Project)
-	if !ok || anyVolatile(below.Exprs) {
+	if !ok || anyVolatile(below.Exprs) || slices.ContainsFunc(below.Exprs, func(e *expr.Expr) bool { return deeperThan(e, maxMergedDepth) }) {
 		return n
 	}
 	defs := definitions(below)
@@ -51,6 +51,13 @@ func (p *planner) mergeProject(n *plan.Project) plan.Node {
 		return n
 	}
 	return &plan.Project{Input: below.Input, Cols: n.Cols, Exprs: substituteAll(n.Exprs, defs)}
+}
+
+// maxMergedDepth keeps a stack of projections from becoming one expression deeper than the parser allows.
+const maxMergedDepth = 100
+
+func deeperThan(e *expr.Expr, depth int) bool {
+	return depth == 0 || slices.ContainsFunc(e.Args, func(arg *expr.Expr) bool { return deeperThan(arg, depth-1) })
 }
 
 // clearTheWay moves a filter below a projection, so that the next one can merge with that. In a stack of

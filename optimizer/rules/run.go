@@ -69,6 +69,7 @@ func (p *planner) steps() []pass {
 	return []pass{
 		p.when(topN, everywhere(eachNode(p.postponeSelectList))),
 		everywhere(eachNode(p.normalize)),
+		p.when(inlineCTEs, everywhere(p.inlineLongWiths)),
 		everywhere(eachNode(p.inlineCTE)),
 		// Decorrelation wants filters where they were written, and inner subqueries done first.
 		p.when(decorrelate, everywhere(eachNode(p.decorrelate))),

@@ -14,6 +14,8 @@ const (
 	usefulCoverage = 0.9
 	// maxBuildRatio is how many times larger than its target a build side may be.
 	maxBuildRatio = 2
+	// maxScanFilters keeps hundreds of joins on one key from each filtering every scan of the others.
+	maxScanFilters = 32
 )
 
 // livePlacer decides, from the top down, which keys publish a filter and which scans apply it.
@@ -76,6 +78,9 @@ func targetsOf(j *plan.Join, key plan.JoinKey) []target {
 
 func (l livePlacer) publish(j *plan.Join, key int, targets []target) {
 	for _, t := range targets {
+		if len(l.targets[t.scan]) == maxScanFilters {
+			continue
+		}
 		if !l.pays(j, j.Keys[key].Right, t) {
 			if !l.on(allRuntimeFilters) {
 				continue

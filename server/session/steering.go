@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	pg_query "github.com/pganalyze/pg_query_go/v6"
-
 	"github.com/winnowdb/winnow/executor"
 	"github.com/winnowdb/winnow/optimizer"
 	"github.com/winnowdb/winnow/optimizer/explain"
@@ -120,13 +118,7 @@ func textOf(source parser.Statement) string {
 	if source.Text != "" {
 		return source.Text
 	}
-	// Deparse takes only a tree that bears the parser's version.
-	tree, err := pg_query.Parse("")
-	if err != nil {
-		return ""
-	}
-	tree.Stmts = []*pg_query.RawStmt{{Stmt: source.Node}}
-	sql, _ := pg_query.Deparse(tree)
+	sql, _ := parser.Deparse(source.Node)
 	return sql
 }
 

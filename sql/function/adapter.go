@@ -3,6 +3,7 @@ package function
 import (
 	"context"
 	"errors"
+	"unsafe"
 
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
@@ -102,6 +103,21 @@ type call struct {
 	// result is the type of the call.
 	result types.Type
 	row    int
+	// shared is the first argument as sharedArray last decoded it, in this batch.
+	shared decoded[types.Array]
+	// elements is the same for jsonElement.
+	elements decoded[[]jsonText]
+}
+
+// decoded is the form of a value that neighbouring rows may have in common, as they do after unnest or a join.
+type decoded[T any] struct {
+	text  string
+	value T
+}
+
+// of reports whether d is of these very bytes. That takes no time, however many they are.
+func (d *decoded[T]) of(text string) bool {
+	return len(text) > 0 && len(text) == len(d.text) && unsafe.StringData(text) == unsafe.StringData(d.text)
 }
 
 func (c *call) null(arg int) bool          { return c.args[arg].IsNull(c.row) }

@@ -15,7 +15,7 @@ func init() {
 	scalar("array_subscript", arrayAndDim, anyElement, perRow(arraySubscript)).variadic().infallible().refinedBy(keepElementModifier)
 	scalar("array_subscript", takes(types.Name, types.Int4), types.Char, pure2(nameByte))
 	scalar("array_slice", takes(anyArray, types.Int4, types.Int4), anyArray, perRow(arraySlice)).variadic().infallible()
-	scalar("cardinality", array, types.Int4, perRow(func(c *call) (int64, error) { return int64(len(c.array(0).Elems)), nil })).infallible()
+	scalar("cardinality", array, types.Int4, perRow(func(c *call) (int64, error) { return int64(len(c.sharedArray().Elems)), nil })).infallible()
 	scalar("array_ndims", array, types.Int4, perRow(arrayNDims)).infallible()
 	scalar("array_dims", array, types.Text, perRow(arrayDims)).infallible()
 	scalar("array_length", arrayAndDim, types.Int4, ofDimension(func(d types.Dim) int64 { return int64(d.Len) }))
@@ -61,6 +61,14 @@ func keepElementModifier(m *Match, _ []types.Type) error {
 // array returns an argument, which is empty if it is NULL.
 func (c *call) array(arg int) types.Array { return arrayOfValue(c.argType(arg), c.value(arg)) }
 
+// sharedArray is array for a first argument that is not NULL, and is only read.
+func (c *call) sharedArray() types.Array {
+	if text := c.text(0); !c.shared.of(text) {
+		c.shared = decoded[types.Array]{text, types.DecodeArray(elemOf(c.argType(0)), c.bytes(0))}
+	}
+	return c.shared.value
+}
+
 func arrayOfValue(t types.Type, v types.Value) types.Array {
 	if v.Null {
 		return types.Array{}
@@ -85,7 +93,7 @@ func upperBound(d types.Dim) int64 { return int64(d.Lower) + int64(d.Len) - 1 }
 
 func ofDimension(property func(types.Dim) int64) body {
 	return perRow(func(c *call) (int64, error) {
-		dims, n := c.array(0).Dims, c.int(1)
+		dims, n := c.sharedArray().Dims, c.int(1)
 		if n < 1 || n > int64(len(dims)) {
 			return 0, errNull
 		}
@@ -109,7 +117,7 @@ func arrayDims(c *call) (text []byte, err error) {
 }
 
 func arraySubscript(c *call) (types.Value, error) {
-	a, at := c.array(0), int64(0)
+	a, at := c.sharedArray(), int64(0)
 	if len(a.Dims) != len(c.args)-1 {
 		return types.Null, nil
 	}

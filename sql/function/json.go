@@ -35,6 +35,28 @@ func init() {
 
 func (c *call) json(arg int) jsonText { return trimJSON(c.text(arg)) }
 
+// jsonElement returns an element of the first argument. From the second row with the same array, it has a list of them.
+func (c *call) jsonElement(n int64) jsonText {
+	d, j := &c.elements, c.json(0)
+	if !d.of(string(j)) || j.kind() != jsonb.Array {
+		d.text, d.value = string(j), d.value[:0]
+		return j.element(n)
+	}
+	if len(d.value) == 0 {
+		for _, element := range j.members() {
+			d.value = append(d.value, element)
+			types.RequireValues(len(d.value))
+		}
+	}
+	if n < 0 {
+		n += int64(len(d.value))
+	}
+	if n < 0 || n >= int64(len(d.value)) {
+		return ""
+	}
+	return d.value[n]
+}
+
 // jsonReading is the family of functions that return parts of a document, as JSON or as text.
 type jsonReading struct {
 	from, to types.Type
@@ -56,7 +78,7 @@ func (r jsonReading) register(prefix string) {
 		if j, n := c.json(0), c.int(1); r.from == types.JSONB && j.kind() < jsonb.Array && (n == 0 || n == -1) {
 			return j
 		}
-		return c.json(0).element(c.int(1))
+		return c.jsonElement(c.int(1))
 	}))
 	operator("#>"+r.arrow, takes(r.from, textArray), r.to, reading(func(c *call) jsonText { return c.json(0).follow(c.array(1).Elems) }))
 	scalar(prefix+"_extract_path"+r.suffix, takes(r.from, types.Text), r.to, reading(func(c *call) jsonText {

@@ -26,6 +26,9 @@ func SetCeiling(limit int64) (restore func()) {
 	return func() { ceiling.Store(greatestCeiling) }
 }
 
+// Ceiling returns the most bytes that Require allows.
+func Ceiling() int64 { return ceiling.Load() }
+
 var errCeiling = pgerror.New(pgerror.OutOfMemory, "out of memory").
 	WithDetail("One value, or one column of a batch of rows, needs more than the memory limit or 4 GB.")
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/winnowdb/winnow/sql/parser/convert"
 	"github.com/winnowdb/winnow/sql/parser/lexical"
+	"github.com/winnowdb/winnow/sql/pgerror"
 )
 
 // Statement is one parsed statement.
@@ -31,7 +32,7 @@ func Parse(sql string) ([]Statement, error) { return parse(sql, true) }
 
 // ParseFull is Parse by the second route only, so its trees have locations. An error is
 // a *pgerror.Error: a syntax error with its position, text that is not UTF-8, or a
-// statement that is too deep.
+// statement that is too deep or too long.
 func ParseFull(sql string) ([]Statement, error) { return parse(sql, false) }
 
 func parse(sql string, tryFirst bool) ([]Statement, error) {
@@ -41,6 +42,10 @@ func parse(sql string, tryFirst bool) ([]Statement, error) {
 	scan := lexical.Scan(sql, tryFirst)
 	if scan.TooDeep {
 		return nil, errTooDeep
+	}
+	if scan.TooLong {
+		return nil, pgerror.New(pgerror.ProgramLimitExceeded, "query text has more than %d tokens", lexical.MaxTokens()).
+			WithHint("Send fewer statements or rows at a time, use COPY, or raise --memory-limit.")
 	}
 	if scan.Admitted {
 		if stmts, ok := firstRoute(sql, scan.Spans); ok {

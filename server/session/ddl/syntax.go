@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
+	"github.com/winnowdb/winnow/sql/parser"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 )
@@ -24,22 +25,7 @@ func walk(m message, visit func(*pg.Node) bool) {
 	if node, ok := m.(*pg.Node); ok && !visit(node) {
 		return
 	}
-	eachChild(m.ProtoReflect(), func(child protoreflect.Message) { walk(child.Interface(), visit) })
-}
-
-func eachChild(m protoreflect.Message, visit func(protoreflect.Message)) {
-	m.Range(func(field protoreflect.FieldDescriptor, value protoreflect.Value) bool {
-		switch {
-		case field.Message() == nil:
-		case field.IsList():
-			for i := range value.List().Len() {
-				visit(value.List().Get(i).Message())
-			}
-		default:
-			visit(value.Message())
-		}
-		return true
-	})
+	parser.EachChild(m.ProtoReflect(), func(child protoreflect.Message) { walk(child.Interface(), visit) })
 }
 
 // find returns some part of a tree that get picks out, or nil.

@@ -2,7 +2,6 @@ package ddl
 
 import (
 	"strings"
-	"sync"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
@@ -14,25 +13,22 @@ import (
 
 // This file turns trees into the SQL that the catalog keeps, and back.
 
-// treeVersion is the version of the trees, which the deparser checks.
-var treeVersion = sync.OnceValue(func() int32 {
-	empty, _ := pg.Parse("")
-	return empty.GetVersion()
-})
-
-func deparse(node *pg.Node) (string, error) {
-	return pg.Deparse(&pg.ParseResult{Version: treeVersion(), Stmts: []*pg.RawStmt{{Stmt: node}}})
-}
-
 // queryText returns a statement as SQL. The deparser leaves out some parentheses that
 // are needed, so its text counts only if it gives the same tree again.
 func queryText(node *pg.Node) (string, error) {
-	text, err := deparse(node)
+	text, err := parser.Deparse(node)
 	if err == nil && means(text, node) {
 		return text, nil
 	}
 	if text, err = parenthesized(node, text); err == nil && means(text, node) {
 		return text, nil
+	}
+	if err == nil {
+		// With its parentheses the text may be deeper than the one that was given.
+		_, err = parseQuery(text)
+	}
+	if err != nil && pgerror.From(err).Code == pgerror.StatementTooComplex {
+		return "", err
 	}
 	return "", pgerror.Unsupported("storing a definition with this syntax")
 }
@@ -55,7 +51,7 @@ func parenthesized(node *pg.Node, plain string) (string, error) {
 	for _, n := range operators {
 		n.Node = pg.MakeFuncCallNode([]*pg.Node{pg.MakeStrNode(name)}, []*pg.Node{{Node: n.Node}}, -1).Node
 	}
-	text, err := deparse(node)
+	text, err := parser.Deparse(node)
 	return strings.ReplaceAll(text, name+"(", "("), err
 }
 
@@ -93,7 +89,7 @@ func forgetSpelling(m protoreflect.Message) {
 		}
 		return true
 	})
-	eachChild(m, forgetSpelling)
+	parser.EachChild(m, forgetSpelling)
 }
 
 // exprText returns an expression as SQL.

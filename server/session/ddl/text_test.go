@@ -46,7 +46,7 @@ func TestEveryQueryCanBeAView(t *testing.T) {
 				continue
 			}
 			if _, err := queryText(stmts[0].Node); err != nil {
-				text, _ := deparse(stmts[0].Node)
+				text, _ := parser.Deparse(stmts[0].Node)
 				t.Errorf("%s\nbecomes %s", match[1], text)
 			}
 		}

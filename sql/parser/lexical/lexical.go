@@ -4,6 +4,10 @@
 // list. It never reports a syntax error. Read lexical.go, then depth.go.
 package lexical
 
+import (
+	"github.com/winnowdb/winnow/sql/memory"
+)
+
 // Kind is a class of token.
 type Kind uint8
 
@@ -36,12 +40,18 @@ type Span struct {
 
 // Result is what the pass learned.
 type Result struct {
-	// TooDeep says that the text must not be parsed. Nothing else is set then.
-	TooDeep bool
+	// TooDeep and TooLong say that the text must not be parsed. Nothing else is set then.
+	TooDeep, TooLong bool
 	// Admitted says that the first route may try the text.
 	Admitted bool
 	Spans    []Span
 }
+
+// tokenBytes is about what a token comes to hold in the trees and plans, none of which is reserved.
+const tokenBytes = 256
+
+// MaxTokens returns the most tokens in one text.
+func MaxTokens() int64 { return memory.Ceiling() / tokenBytes }
 
 // Scan reads sql. With gate false it admits nothing, and saves the cost of keeping tokens.
 func Scan(sql string, gate bool) Result {
@@ -49,7 +59,10 @@ func Scan(sql string, gate bool) Result {
 	result := Result{Admitted: gate}
 	var depth gauge
 	var span Span
-	for {
+	for room := MaxTokens(); ; room-- {
+		if room < 0 {
+			return Result{TooLong: true}
+		}
 		tok, role := s.next()
 		if !depth.add(role) {
 			return Result{TooDeep: true}
