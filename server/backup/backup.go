@@ -75,6 +75,14 @@ func toFolder(dir string, fetch func(dir string) error) (err error) {
 	}
 	dir = filepath.Clean(dir)
 	parent := filepath.Dir(dir)
+	missing := missingFolders(parent)
+	defer func() {
+		if err != nil {
+			for _, folder := range missing {
+				_ = os.Remove(folder) // One that others have put to use stays.
+			}
+		}
+	}()
 	if err := os.MkdirAll(parent, 0o700); err != nil {
 		return err
 	}
@@ -95,6 +103,17 @@ func toFolder(dir string, fetch func(dir string) error) (err error) {
 		return err
 	}
 	return errors.Join(folder.Sync(), folder.Close())
+}
+
+// missingFolders returns those of dir and its parents that do not exist, innermost first.
+func missingFolders(dir string) (missing []string) {
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+		missing = append(missing, dir)
+	}
+	return missing
 }
 
 // toObjects builds the directory in a temporary folder, once the prefix is known to be free.

@@ -171,6 +171,7 @@ func TestFailedBackupChangesNothing(t *testing.T) {
 		{t.Context(), "postgres://bi:sesame/%zz@" + server.Address, fresh, "cannot use the server's URL"},
 		{t.Context(), cutOff(t, server, 400000), fresh, "EOF"},
 		{t.Context(), cutOff(t, server, 400000), empty, "EOF"},
+		{t.Context(), asUser(server.URL(), "bi:sesame"), filepath.Join(fresh, "2020", "monday"), "must be superuser"},
 		{interrupted, server.URL(), fresh, "canceled"},
 		{t.Context(), server.URL(), home, "is not empty"},
 		{t.Context(), server.URL(), file, "not a directory"},
