@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/winnowdb/winnow/catalog"
+	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/storage/files"
 	"github.com/winnowdb/winnow/storage/table"
 )
@@ -79,6 +80,9 @@ func (x *Inspector) fileBytes(pattern string) (total int64) {
 
 // databaseBytes counts the stored tables with their indexes, and the files of other tables.
 func (x *Inspector) databaseBytes(d *catalog.Database) (total int64) {
+	if !x.statement().Rights().Has(d, catalog.Connect) {
+		fail(pgerror.InsufficientPrivilege, "permission denied for database %s", d.Name)
+	}
 	for _, schema := range x.snapshot().Schemas(d.OID) {
 		for _, r := range must(x.statement().Relations(x.host.Context(), schema)) {
 			if r.Path != "" {

@@ -11,6 +11,7 @@ import (
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/storage"
 	"github.com/winnowdb/winnow/storage/memtable"
+	"github.com/winnowdb/winnow/storage/table"
 )
 
 // sighting is one session as a statement of another sees it.
@@ -20,6 +21,8 @@ type sighting struct {
 	snapshot catalog.Snapshot
 	// open says that the viewer has the rights of the session's user, and so may see what it does.
 	open bool
+	// awaited is nil unless the session waits for a lock.
+	awaited *table.Lock
 }
 
 // sessionColumn is a column of a view with a row for each session.
@@ -49,9 +52,19 @@ func timeOrNull(t time.Time) types.Value {
 	return types.IntValue(types.TimestampOf(t))
 }
 
-// whileIdle is NULL for a session that is not idle.
-func whileIdle(text string) func(sighting) types.Value {
-	return private(func(s sighting) types.Value { return types.Value{Bytes: text, Null: s.active} })
+// waitEvent returns what the session waits for, or empty texts.
+func (s sighting) waitEvent() (kind, event string) {
+	switch {
+	case !s.active:
+		return "Client", "ClientRead"
+	case s.awaited == nil:
+		return "", ""
+	case s.awaited.RowsOf != 0:
+		return "Lock", "tuple"
+	case s.awaited.Table != 0:
+		return "Lock", "relation"
+	}
+	return "Lock", "object"
 }
 
 var idleStates = [...]string{Idle: "idle", InTransaction: "idle in transaction", Failed: "idle in transaction (aborted)"}
@@ -79,8 +92,14 @@ var activityColumns = []sessionColumn{
 	{"xact_start", types.TimestampTZ, private(func(s sighting) types.Value { return timeOrNull(s.began) })},
 	{"query_start", types.TimestampTZ, private(func(s sighting) types.Value { return timeOrNull(s.queried) })},
 	{"state_change", types.TimestampTZ, private(func(s sighting) types.Value { return timeOrNull(s.stateChanged) })},
-	{"wait_event_type", types.Text, whileIdle("Client")},
-	{"wait_event", types.Text, whileIdle("ClientRead")},
+	{"wait_event_type", types.Text, private(func(s sighting) types.Value {
+		kind, _ := s.waitEvent()
+		return textOrNull(kind)
+	})},
+	{"wait_event", types.Text, private(func(s sighting) types.Value {
+		_, event := s.waitEvent()
+		return textOrNull(event)
+	})},
 	{"state", types.Text, private(func(s sighting) types.Value {
 		if s.active {
 			return types.TextValue("active")
@@ -134,9 +153,14 @@ func (e *Engine) registerSessionView(name string, columns []sessionColumn, omit 
 	}
 	e.config.Catalog.Register(catalog.System, name, func(_ context.Context, viewer *catalog.Statement) (storage.Source, error) {
 		var rows [][]types.Value
-		rights := viewer.Rights()
+		rights, awaited := viewer.Rights(), map[int32]*table.Lock{}
+		for _, l := range e.Store().Locks() {
+			if !l.Granted {
+				awaited[l.Label] = &l
+			}
+		}
 		for _, s := range e.sessions.all() {
-			seen := sighting{Session: s, doing: s.activity.now(), snapshot: viewer.Snapshot(), open: rights.Inherits(s.user)}
+			seen := sighting{Session: s, doing: s.activity.now(), snapshot: viewer.Snapshot(), open: rights.Inherits(s.user), awaited: awaited[s.pid]}
 			if omit != nil && omit(seen) {
 				continue
 			}

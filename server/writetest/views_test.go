@@ -19,6 +19,7 @@ func TestLocksAreListed(t *testing.T) {
 	holder.expect("SELECT pid, locktype, mode, granted FROM pg_locks WHERE relation = 't'::regclass AND mode <> 'AccessShareLock' ORDER BY 1, 2", fmt.Sprintf(
 		"%d,relation,RowExclusiveLock,t %d,relation,RowExclusiveLock,t %d,tuple,ExclusiveLock,f %d,relation,AccessExclusiveLock,f", h, w, w, d))
 	holder.expect("SELECT pg_blocking_pids(pid), cardinality(pg_blocking_pids(pid)) FROM pg_stat_activity ORDER BY pid", fmt.Sprintf("{},0 {%d},1 {%d,%d},2", h, h, w))
+	holder.expect("SELECT pid, wait_event FROM pg_stat_activity WHERE wait_event_type = 'Lock' ORDER BY pid", fmt.Sprintf("%d,tuple %d,relation", w, d))
 	holder.run("COMMIT")
 	<-updated
 	<-dropped
@@ -57,4 +58,18 @@ func TestStatisticsAreListed(t *testing.T) {
 	c.run("GRANT SELECT ON f TO bi")
 	connect(t, asUser(server.URL(), "bi")).expect("SELECT DISTINCT tablename FROM pg_stats", "f")
 	c.expect("SELECT setting, unit, context FROM pg_settings WHERE name = 'log_min_duration_statement'", "-1,ms,superuser")
+}
+
+func TestDatabaseSizeNeedsConnect(t *testing.T) {
+	server := startServer(t, servertest.Options{})
+	c := connect(t, server.URL())
+	c.run("CREATE DATABASE private")
+	c.run("CREATE USER bi; REVOKE CONNECT ON DATABASE private FROM PUBLIC")
+	bi := connect(t, asUser(server.URL(), "bi"))
+	bi.expect("SELECT pg_database_size('private')", "42501")
+	bi.expect("SELECT pg_database_size(oid) FROM pg_database", "42501")
+	// This is how psql lists the sizes.
+	bi.expect(`SELECT datname, CASE WHEN has_database_privilege(datname, 'CONNECT') THEN pg_database_size(datname) ELSE -1 END
+		FROM pg_database WHERE datname LIKE 'p%' ORDER BY 1`, "postgres,0 private,-1")
+	c.expect("SELECT pg_database_size('private')", "0")
 }
