@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net"
@@ -50,7 +51,7 @@ func (f *observeFlags) configure(cmd *cobra.Command) (config session.Config, err
 }
 
 // serve answers HTTP requests, if the flags ask for that, until stop is called.
-func (f *observeFlags) serve(engine *session.Engine, log *slog.Logger) (stop func(), err error) {
+func (f *observeFlags) serve(serving context.Context, engine *session.Engine, log *slog.Logger) (stop func(), err error) {
 	if f.monitor == nil {
 		return func() {}, nil
 	}
@@ -59,5 +60,5 @@ func (f *observeFlags) serve(engine *session.Engine, log *slog.Logger) (stop fun
 		return nil, fmt.Errorf("cannot use --http-listen: %w", err)
 	}
 	log.Info("serving metrics", "address", listener.Addr().String())
-	return f.monitor.Serve(listener, engine, log), nil
+	return f.monitor.Serve(serving, listener, engine, log), nil
 }

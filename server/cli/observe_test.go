@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -135,6 +136,39 @@ func TestSlowStatements(t *testing.T) {
 	if text := log.text.String(); strings.Contains(text, "hush") {
 		t.Errorf("the log holds a secret:\n%s", text)
 	}
+}
+
+func TestFailuresAreLogged(t *testing.T) {
+	dir := t.TempDir()
+	log, url := serveObserved(t, "--memory-limit=128MB", "--allow-path", dir)
+	expect := func(msg string, n int, want logRecord) {
+		t.Helper()
+		want.Msg = msg
+		if got := log.take(msg); !slices.Equal(got, slices.Repeat([]logRecord{want}, n)) {
+			t.Errorf("got %+v, want %d of %+v", got, n, want)
+		}
+	}
+	admin := runner(t, url)
+	if err := os.Mkdir(filepath.Join(dir, "folder"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	admin("42809", "COPY (SELECT 1) TO '"+dir+"/folder'")
+	admin("22012", "SELECT 1 / 0")
+	expect("statement failed", 0, logRecord{})
+	for range 70 {
+		admin("53200", "SELECT repeat('x', 900000000), 'token=hush'")
+	}
+	expect("statement failed", 60, logRecord{User: "postgres", SQL: "SELECT repeat('x', 900000000), 'token ...", SQLState: "53200"})
+
+	admin("", "CREATE USER bi CONNECTION LIMIT 1")
+	biURL := strings.Replace(url, "postgres@", "bi@", 1) + "?sslmode=disable"
+	runner(t, biURL)
+	if _, err := pgx.Connect(t.Context(), biURL); err == nil {
+		t.Error("the limit on connections did not hold")
+	}
+	expect("login failed", 1, logRecord{User: "bi", SQLState: "53300"})
+	admin("", "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = 'bi'")
+	expect("session terminated", 1, logRecord{User: "bi", SQLState: "57P01"})
 }
 
 func TestMetrics(t *testing.T) {

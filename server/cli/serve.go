@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"runtime"
 
@@ -42,13 +43,16 @@ func serveCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				stop, err := observe.serve(engine, log)
+				stop, err := observe.serve(cmd.Context(), engine, log)
 				if err != nil {
 					return errors.Join(err, listener.Close())
 				}
 				defer stop()
 				log.Info("listening", "version", version(), "data", flags.data, "url", "postgres://postgres@"+listener.Addr().String()+"/postgres")
-				server.Serve(cmd.Context(), listener)
+				serving, drain := context.WithCancel(context.WithoutCancel(cmd.Context()))
+				defer drain()
+				context.AfterFunc(cmd.Context(), func() { log.Info("stopping"); drain() })
+				server.Serve(serving, listener)
 				log.Info("stopped")
 				return nil
 			})

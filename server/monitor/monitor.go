@@ -3,6 +3,7 @@
 package monitor
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -61,13 +62,14 @@ func (m *Monitor) Observe(elapsed time.Duration, failure pgerror.Code) {
 const requestTimeout = 30 * time.Second
 
 // Serve answers for engine until stop is called. When that returns, the engine is no longer in use.
-func (m *Monitor) Serve(listener net.Listener, engine *session.Engine, log *slog.Logger) (stop func()) {
+// Once serving has ended, the health check fails, since the server takes no more connections.
+func (m *Monitor) Serve(serving context.Context, listener net.Listener, engine *session.Engine, log *slog.Logger) (stop func()) {
 	state := &engineState{engine: engine}
 	m.registry.MustRegister(state)
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		if trouble := state.trouble(); trouble != "" {
+		if trouble := state.trouble(serving); trouble != "" {
 			http.Error(w, trouble, http.StatusServiceUnavailable)
 			return
 		}

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"context"
 	"errors"
 	"io"
 	"log/slog"
@@ -49,7 +50,9 @@ func TestHealthFollowsTheDisk(t *testing.T) {
 		t.Fatal(err)
 	}
 	log := slog.New(slog.DiscardHandler)
-	defer New("v1").Serve(listener, session.NewEngine(session.Config{Catalog: tables, Budget: memory.NewBudget(1 << 20), Log: log}), log)()
+	serving, drain := context.WithCancel(t.Context())
+	defer drain()
+	defer New("v1").Serve(serving, listener, session.NewEngine(session.Config{Catalog: tables, Budget: memory.NewBudget(1 << 20), Log: log}), log)()
 
 	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: time.Minute}
 	expect := func(path string, status int, part string) {
@@ -83,4 +86,8 @@ func TestHealthFollowsTheDisk(t *testing.T) {
 	}
 	expect("/healthz", 503, "store failed")
 	broken.Store(false)
+
+	drain()
+	expect("/healthz", 503, "stopping")
+	expect("/metrics", 200, "\nwinnow_connections{")
 }

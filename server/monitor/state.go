@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"context"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -23,10 +24,10 @@ func (s *engineState) release() {
 }
 
 // trouble says why the server cannot take writes, or is empty. Anyone may ask, so it names no path.
-func (s *engineState) trouble() string {
+func (s *engineState) trouble(serving context.Context) string {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if s.engine == nil {
+	if s.engine == nil || serving.Err() != nil {
 		return "stopping"
 	}
 	switch err := s.engine.Store().CheckWritable(); {

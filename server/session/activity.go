@@ -97,6 +97,7 @@ func (s *Session) wake() {
 }
 
 func (s *Session) terminate(cause error) {
+	s.config.Log.Info("session terminated", append(s.logFields(), "sqlstate", string(pgerror.From(cause).Code), "error", cause.Error())...)
 	if s.login.Terminate != nil {
 		s.login.Terminate(cause)
 	}

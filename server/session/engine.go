@@ -49,6 +49,7 @@ type Config struct {
 // Engine opens sessions. It is safe for concurrent use.
 type Engine struct {
 	config   Config
+	failures throttle
 	lastPID  atomic.Uint32
 	users    databaseUsers
 	sessions roster
@@ -90,7 +91,12 @@ type Login struct {
 }
 
 // Open starts a session for a user whom the caller has authenticated. When ctx ends, its statements fail with the cause.
-func (e *Engine) Open(ctx context.Context, login Login) (*Session, error) {
+func (e *Engine) Open(ctx context.Context, login Login) (_ *Session, err error) {
+	defer func() {
+		if err != nil {
+			e.logRefusal(login, err)
+		}
+	}()
 	role, err := e.loginRole(login.User)
 	if err != nil {
 		return nil, err

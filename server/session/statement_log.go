@@ -1,6 +1,8 @@
 package session
 
 import (
+	"context"
+	"log/slog"
 	"regexp"
 	"strings"
 	"time"
@@ -35,7 +37,7 @@ func (s *Session) settle(failure *pgerror.Error) {
 	var code pgerror.Code
 	if failure != nil {
 		code = failure.Code
-		s.logFault(failure)
+		s.logFault(failure, t.sql)
 	}
 	if observe := s.config.Observe; observe != nil {
 		observe(t.spent, code)
@@ -52,13 +54,39 @@ func (s *Session) settle(failure *pgerror.Error) {
 }
 
 // logFault logs the failures that call for an operator. The messages of others may quote users' data.
-func (s *Session) logFault(e *pgerror.Error) {
+func (s *Session) logFault(e *pgerror.Error, sql string) {
 	switch e.Code {
-	case pgerror.InternalError:
-		s.config.Log.Error("statement failed", append(s.logFields(), "sqlstate", string(e.Code), "error", e.Message, "stack", e.Stack)...)
-	case pgerror.DataCorrupted, pgerror.DiskFull, pgerror.IOError, pgerror.OutOfMemory:
-		s.config.Log.Error("statement failed", append(s.logFields(), "sqlstate", string(e.Code), "error", e.Message)...)
+	case pgerror.InternalError, pgerror.DataCorrupted, pgerror.DiskFull, pgerror.IOError, pgerror.OutOfMemory:
+		s.engine.logFailure(slog.LevelError, "statement failed", e.Code, func() []any {
+			fields := append(s.logFields(), "error", e.Message, "sql", loggable(sql))
+			if e.Code == pgerror.InternalError {
+				fields = append(fields, "stack", e.Stack)
+			}
+			return fields
+		})
 	}
+}
+
+// logRefusal logs a client that has proved who it is, but gets no session. The message may quote its options, and so is left out.
+func (e *Engine) logRefusal(login Login, err error) {
+	if login.Client.IsValid() {
+		e.logFailure(slog.LevelWarn, "login failed", pgerror.From(err).Code, func() []any {
+			return []any{"user", login.User, "client", login.Client, "database", login.Database}
+		})
+	}
+}
+
+// logFailure logs a failure, unless there have lately been too many like it.
+func (e *Engine) logFailure(level slog.Level, message string, code pgerror.Code, fields func() []any) {
+	omitted, ok := e.failures.pass(code, time.Now())
+	if !ok {
+		return
+	}
+	all := append(fields(), "sqlstate", string(code))
+	if omitted > 0 {
+		all = append(all, "omitted", omitted)
+	}
+	e.config.Log.Log(context.Background(), level, message, all...)
 }
 
 func (s *Session) logFields() []any {

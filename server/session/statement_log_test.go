@@ -3,6 +3,9 @@ package session
 import (
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/winnowdb/winnow/sql/pgerror"
 )
 
 func TestLoggable(t *testing.T) {
@@ -22,4 +25,21 @@ func TestLoggable(t *testing.T) {
 			t.Errorf("got %q, want %q", strings.TrimPrefix(got, long), strings.TrimPrefix(want, long))
 		}
 	}
+}
+
+func TestThrottle(t *testing.T) {
+	var failures throttle
+	began := time.Now()
+	expect := func(code pgerror.Code, after time.Duration, wantOmitted int, want bool) {
+		t.Helper()
+		if omitted, ok := failures.pass(code, began.Add(after)); omitted != wantOmitted || ok != want {
+			t.Fatalf("got %d and %v, want %d and %v", omitted, ok, wantOmitted, want)
+		}
+	}
+	for i := range maxRecordsPerMinute + 7 {
+		expect(pgerror.DiskFull, time.Duration(i)*time.Millisecond, 0, i < maxRecordsPerMinute)
+	}
+	expect(pgerror.InternalError, time.Second, 0, true)
+	expect(pgerror.DiskFull, time.Minute, 7, true)
+	expect(pgerror.DiskFull, time.Minute, 0, true)
 }

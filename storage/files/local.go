@@ -67,6 +67,8 @@ func fail(verb, path string, err error) error {
 		code = pgerror.UndefinedFile
 	case errors.Is(err, fs.ErrPermission):
 		code = pgerror.InsufficientPrivilege
+	case errors.Is(err, syscall.EISDIR):
+		code = pgerror.WrongObjectType
 	case errors.Is(err, syscall.ENOSPC):
 		code = pgerror.DiskFull
 	}
@@ -196,6 +198,9 @@ func (l *Local) Create(ctx context.Context, path string, write func(io.Writer) e
 		return fail("create", path, err)
 	}
 	defer release(dir)
+	if info, err := dir.Lstat(filepath.Base(abs)); err == nil && info.IsDir() {
+		return fail("create", path, syscall.EISDIR)
+	}
 	temporary := ".winnow-" + rand.Text()
 	f, err := dir.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
