@@ -33,8 +33,9 @@ func setUp(ctx context.Context, c *client) error {
 		fmt.Sprintf("INSERT INTO accounts SELECT g, 0 FROM generate_series(0, %d - 1) g", accounts),
 
 		"CREATE TABLE clients (id int PRIMARY KEY, events bigint, total bigint)",
-		fmt.Sprintf("INSERT INTO clients SELECT g, 0, 0 FROM generate_series(0, %d - 1) g", *connections),
+		fmt.Sprintf("INSERT INTO clients SELECT g, %d, 0 FROM generate_series(0, %d - 1) g", keptEvents, *connections),
 		"CREATE TABLE events (client int REFERENCES clients, number int, amount int, note text, PRIMARY KEY (client, number))",
+		fmt.Sprintf("INSERT INTO events SELECT id, g, 0, 'note' || g FROM clients, generate_series(0, %d - 1) g ORDER BY 1, 2", keptEvents),
 
 		fmt.Sprintf("CREATE TABLE facts AS SELECT g AS id, g %% %d AS kind, g * %d %% %d AS value FROM generate_series(0, %d - 1) g", kinds, stride, values, facts),
 		fmt.Sprintf("CREATE TABLE kinds AS SELECT g AS kind, 'family' || g %% %d AS family FROM generate_series(0, %d - 1) g", families, kinds),

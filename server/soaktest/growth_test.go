@@ -70,7 +70,7 @@ func openFiles() (n int64) {
 
 // checkGrowth compares the last two readings with those of the first half. A leak shows in both; a burst does not.
 func checkGrowth(t *testing.T, readings []reading) {
-	// A short run has not yet filled its tables and caches.
+	// A short run has not yet filled its caches.
 	var filling int64
 	if *duration < 5*time.Minute {
 		filling = 64 << 20

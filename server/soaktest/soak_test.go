@@ -71,7 +71,7 @@ func TestSoak(t *testing.T) {
 	defer s.server.Stop()
 	clients := make([]*client, *connections)
 	for id := range clients {
-		clients[id] = &client{soak: s, id: id, random: rand.New(rand.NewPCG(*seed, uint64(id)))}
+		clients[id] = &client{soak: s, id: id, ledger: ledger{amounts: make([]int, keptEvents)}, random: rand.New(rand.NewPCG(*seed, uint64(id)))}
 		if err := clients[id].connect(t.Context()); err != nil {
 			t.Fatal(err)
 		}

@@ -32,8 +32,8 @@ type ledger struct {
 	amounts []int
 }
 
-// maxEvents keeps the data from growing. It is enough for a statement to write a segment.
-const maxEvents = 1500
+// A client always has keptEvents rows, so the data does not grow. They are enough for a statement to write a segment.
+const keptEvents = 1250
 
 func (l ledger) end() int { return l.first + len(l.amounts) }
 
@@ -58,7 +58,7 @@ func (c *client) change(ctx context.Context, next ledger, write func() error) er
 	if err := write(); err != nil {
 		return err
 	}
-	excess := max(len(next.amounts)-maxEvents, 0)
+	excess := len(next.amounts) - keptEvents
 	next = ledger{next.first + excess, next.amounts[excess:]}
 	if err := c.exec(ctx, fmt.Sprintf(`DELETE FROM events WHERE client = %[1]d AND number < %[2]d;
 		UPDATE clients SET (events, total) = (SELECT count(*), coalesce(sum(amount), 0) FROM events WHERE client = %[1]d) WHERE id = %[1]d`, c.id, next.first)); err != nil {
@@ -105,7 +105,7 @@ func updateEvents(ctx context.Context, c *client) error {
 
 // upsertEvents changes the last few rows and adds as many.
 func upsertEvents(ctx context.Context, c *client) error {
-	kept, amount := max(len(c.ledger.amounts)-3, 0), c.random.IntN(100)
+	kept, amount := keptEvents-3, c.random.IntN(100)
 	next := ledger{c.ledger.first, slices.Concat(c.ledger.amounts[:kept], slices.Repeat([]int{amount}, 6))}
 	sql := [...]string{
 		`INSERT INTO events SELECT $1, g, $3, 'note' || g FROM generate_series($2::int, $2::int + 5) g
