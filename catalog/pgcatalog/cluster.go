@@ -155,7 +155,8 @@ func settingRows(x *Inspector) rows {
 		}
 		source := pick(s.Value != s.Reset, "session", pick(s.Value != s.Initial, "client", "default"))
 		if strings.HasSuffix(s.Name, "_timeout") || strings.Contains(s.Name, "_duration_") {
-			unit, s.Value, s.Reset = text("ms"), milliseconds(s.Value), milliseconds(s.Reset)
+			kind, unit = "integer", text("ms")
+			s.Value, s.Initial, s.Reset = milliseconds(s.Value), milliseconds(s.Initial), milliseconds(s.Reset)
 		}
 		g.add(text(s.Name), text(s.Value), unit, text(s.Summary), text(s.Context), text(kind), text(source),
 			text(s.Initial), text(s.Reset), text(pick(s.Context == "internal", "Preset Options", "Client Connection Defaults")))

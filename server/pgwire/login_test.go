@@ -188,6 +188,18 @@ func TestTLS(t *testing.T) {
 		exec(t, conn, "SELECT pg_sleep(0.1)", "ok")
 		ask(t, conn, "TLSv1.3", "SELECT version FROM pg_stat_ssl WHERE pid = pg_backend_pid()")
 	}
+
+	// The stream also outlasts a write that waits for its client until the statement is stopped.
+	stuck, other := f.mustConnectAs("postgres"), f.mustConnectAs("postgres")
+	exec(t, stuck, "CREATE TABLE held ()", "ok")
+	exec(t, stuck, "BEGIN; LOCK held; SET LOCAL statement_timeout = 500", "ok")
+	unread := stuck.PgConn().Exec(t.Context(), "SELECT repeat('x', 1000) FROM ("+endless+") e")
+	exec(t, other, "TABLE held", "ok")
+	if err := unread.Close(); code(err) != "57014" {
+		t.Errorf("the unread result ends with %v", err)
+	}
+	exec(t, stuck, "ROLLBACK", "ok")
+	ask(t, stuck, "60000", "SELECT boot_val FROM pg_settings WHERE name = 'winnow.send_timeout'")
 }
 
 func TestSettingsOfRolesAndDatabases(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/winnowdb/winnow/server/session"
@@ -20,6 +21,8 @@ type outlet struct {
 	life context.Context
 	// session is nil until the login is over, which has a deadline of its own.
 	session *session.Session
+	// mu is for TLS, which may answer a record on the goroutine that reads ahead.
+	mu sync.Mutex
 	// unsent is what the client had not taken when its statement was stopped. It counts as
 	// written, since TLS cannot go on after a failed write, and goes out before anything else.
 	unsent []byte
@@ -29,9 +32,14 @@ func (o *outlet) Write(p []byte) (int, error) {
 	if o.session == nil {
 		return o.Conn.Write(p)
 	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	data := p
 	if o.unsent != nil {
-		data, o.unsent = append(o.unsent, p...), nil
+		if o.unsent = append(o.unsent, p...); o.session.Interruption() != nil {
+			return len(p), nil
+		}
+		data, o.unsent = o.unsent, nil
 	}
 	began := time.Now()
 	for now, progress := began, began; ; {
@@ -55,9 +63,15 @@ func (o *outlet) Write(p []byte) (int, error) {
 	}
 }
 
+func (o *outlet) hasUnsent() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.unsent != nil
+}
+
 // interruption returns why the statement must send no more rows, or nil.
 func (o *outlet) interruption() error {
-	if o.unsent == nil {
+	if !o.hasUnsent() {
 		return nil
 	}
 	return o.session.Interruption()

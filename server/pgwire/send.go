@@ -55,7 +55,7 @@ func (s *sender) flush() error {
 	case s.err != nil:
 	case len(s.buf) > 0:
 		_, err = s.socket.Write(s.buf)
-	case s.outlet.unsent != nil:
+	case s.outlet.hasUnsent():
 		_, err = s.outlet.Write(nil)
 	}
 	if err != nil {

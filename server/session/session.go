@@ -15,7 +15,7 @@ import (
 	"github.com/winnowdb/winnow/sql/vector"
 )
 
-// Session is one client's state. One goroutine uses it, except for Cancel and PID. An error
+// Session is one client's state. One goroutine uses it, except for Cancel, PID, Interruption and SendTimeout. An error
 // from any method is a *pgerror.Error, and a caller that goes on after one first calls Abort.
 type Session struct {
 	engine *Engine
@@ -51,7 +51,7 @@ type Session struct {
 	requestTime    time.Time
 	requestContext context.Context
 	// running is the context of the statement that the current call runs, or nil between calls.
-	running       context.Context
+	running       atomic.Pointer[context.Context]
 	cancel        atomic.Pointer[context.CancelCauseFunc]
 	cancelPending atomic.Bool
 }
@@ -97,10 +97,10 @@ func (s *Session) Cancel() {
 
 // Interruption returns why the running statement must stop, or nil. It is for an Output that has to wait.
 func (s *Session) Interruption() error {
-	if s.running == nil {
-		return nil
+	if running := s.running.Load(); running != nil {
+		return context.Cause(*running)
 	}
-	return context.Cause(s.running)
+	return nil
 }
 
 // SendTimeout returns how long the client may leave its results unread. 0 is no limit.
@@ -195,8 +195,9 @@ func (s *Session) request(work func(ctx context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(s.life)
 	defer cancel(nil)
 	s.cancel.Store(&cancel)
-	s.requestTime, s.requestContext, s.running = time.Now(), ctx, ctx
-	defer func() { s.running = nil }()
+	s.requestTime, s.requestContext = time.Now(), ctx
+	s.running.Store(&ctx)
+	defer s.running.Store(nil)
 	s.wake()
 	err := func() (err error) {
 		defer pgerror.Recover(&err)
@@ -214,8 +215,8 @@ func (s *Session) request(work func(ctx context.Context) error) error {
 func (s *Session) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
 	if timeout := s.settings.now().timeout; timeout > 0 {
 		timed, stop := context.WithTimeoutCause(ctx, timeout, errTimeout)
-		s.running = timed
-		return timed, func() { s.running = ctx; stop() }
+		outer := s.running.Swap(&timed)
+		return timed, func() { s.running.Store(outer); stop() }
 	}
 	return ctx, func() {}
 }
