@@ -36,6 +36,16 @@ func (f *fault) strikes(op errorfs.Op) bool {
 		strings.Contains(op.Path+"$", f.files) && rand.IntN(f.oneIn) == 0
 }
 
+// reusingFS lets faults strike a log that is reused, which errorfs would leave alone.
+type reusingFS struct{ vfs.FS }
+
+func (f reusingFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	if err := f.Rename(old, name); err != nil {
+		return nil, err
+	}
+	return f.OpenReadWrite(name, category)
+}
+
 // faultyServer runs on a disk in memory, which can fail, and can lose what was not synced.
 type faultyServer struct {
 	*servertest.Server
@@ -54,7 +64,7 @@ func startFaulty(t *testing.T, disk *vfs.MemFS) *faultyServer {
 		return nil
 	}))
 	// So small a cache makes for many flushes and compactions.
-	s.Server = startServer(t, servertest.Options{Storage: table.Options{Dir: "d", FS: files, CacheBytes: 16 << 20}, Log: slog.New(slog.DiscardHandler)})
+	s.Server = startServer(t, servertest.Options{Storage: table.Options{Dir: "d", FS: reusingFS{files}, CacheBytes: 16 << 20}, Log: slog.New(slog.DiscardHandler)})
 	return s
 }
 
@@ -115,7 +125,7 @@ func TestInjectedFaults(t *testing.T) {
 				work.settle(c)
 			}
 			work.expectAcknowledged(c)
-			// Every other round crashes while a second fault lasts, and the rest once writes have resumed.
+			// Even rounds crash while a second fault lasts, and odd ones once writes have resumed.
 			for i := range 2 - round%2 {
 				f := &fault{files: faultyFiles[(round+3*i)%len(faultyFiles)], syncs: random.IntN(2) == 0, cause: syscall.EIO, oneIn: 1 + 3*random.IntN(2)}
 				if f.syncs = f.syncs || f.files == "store$"; random.IntN(2) == 0 {
