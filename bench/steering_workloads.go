@@ -67,24 +67,34 @@ func skewedWorkload(context.Context) (workload []recurring, _ error) {
 // TPC-DS has sales from 1998 to 2002, and counts months from 1900.
 const firstYear, lastYear = 1998, 2002
 
-var yearOrMonth = regexp.MustCompile(`\b(199[89]|200[0-2]|11[7-9]\d|12[0-3]\d)\b`)
+var (
+	// yearOrMonth matches the quote of a date, the number, and what is added to it, as in 2001+1.
+	yearOrMonth = regexp.MustCompile(`('?)\b(199[89]|200[0-2]|11[7-9]\d|12[0-3]\d)\b((?:\s*[+-]\s*\d+)*)`)
+	addend      = regexp.MustCompile(`[+-]\d+`)
+)
 
 // shiftYears moves a query's years and month numbers, and reports whether they all still have sales.
 func shiftYears(sql string, years int) (_ string, ok bool) {
 	ok = true
-	return yearOrMonth.ReplaceAllStringFunc(sql, func(number string) string {
-		n, _ := strconv.Atoi(number)
-		year := n + years
-		if n >= firstYear {
-			n = year
-		} else if strings.Contains(sql, "month_seq") {
-			n += 12 * years
-			year = 1900 + n/12
-		} else {
-			return number
+	return yearOrMonth.ReplaceAllStringFunc(sql, func(match string) string {
+		parts := yearOrMonth.FindStringSubmatch(match)
+		quote, rest := parts[1], parts[3]
+		n, _ := strconv.Atoi(parts[2])
+		perYear, epoch := 1, 0
+		if n < firstYear {
+			if perYear, epoch = 12, 1900; !strings.Contains(sql, "month_seq") {
+				return match
+			}
 		}
-		ok = ok && year >= firstYear && year <= lastYear
-		return strconv.Itoa(n)
+		n += perYear * years
+		sum := n
+		for _, term := range addend.FindAllString(strings.Join(strings.Fields(rest), ""), -1) {
+			if added, _ := strconv.Atoi(term); quote == "" {
+				sum += added
+			}
+		}
+		ok = ok && epoch+min(n, sum)/perYear >= firstYear && epoch+max(n, sum)/perYear <= lastYear
+		return quote + strconv.Itoa(n) + rest
 	}), ok
 }
 
