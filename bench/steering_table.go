@@ -16,6 +16,9 @@ import (
 // slowerRatio is the most that a steered query may take, over its default.
 const slowerRatio = 1.1
 
+// freeChoice is the milliseconds that choosing may add to any query.
+const freeChoice = 1
+
 // steeringResult is what the targets are checked against.
 type steeringResult struct {
 	// share is the steered total over the default's.
@@ -63,7 +66,7 @@ func (s steeringRun) table(ctx context.Context, queries []recurring) (result ste
 		if how != "" && row[1] > slowerRatio*row[0] {
 			result.slower = append(result.slower, q.name)
 		}
-		if added > max(1, 0.02*row[0]/float64(len(q.unseen))) {
+		if added > max(freeChoice, 0.02*row[0]/float64(len(q.unseen))) {
 			result.costly = append(result.costly, q.name)
 		}
 	}
@@ -199,7 +202,8 @@ func (s steeringRun) explain(ctx context.Context, sql string, w way) (explained,
 // choice returns what steering adds to the time that it takes to plan with the chosen rules, and how it chose them.
 func (s steeringRun) choice(ctx context.Context, sql string) (added float64, how string, _ error) {
 	with, without := math.Inf(1), math.Inf(1)
-	for range 3 * s.runs {
+	// Noise only adds, so there are further rounds while the choice looks costly.
+	for round := 0; round < 3*s.runs || round < 10*s.runs && with-without > freeChoice; round++ {
 		chosen, err := s.explain(ctx, sql, steered)
 		if err != nil {
 			return 0, "", err
