@@ -3,6 +3,7 @@ package csv
 import (
 	"bytes"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -43,7 +44,7 @@ func (p *profile) observeDate(cell []byte, offset int64, given dateOrder) bool {
 		}
 	case okDay:
 		kinds |= notMonthFirst
-	case okMonth:
+	case okMonth && (given != 0 || !isShortDotted(cell)): // 10.30.00 is more likely a time.
 		kinds = others | notDayFirst
 	default:
 		return false
@@ -62,15 +63,19 @@ type datePart struct {
 func (p datePart) named() bool { return p.digits == 0 }
 
 // respellDate appends a date, and the time that may follow it, in the ISO spelling. Years of two
-// digits need slashes or a month's name unless the order is certain: 12-03-24 and 1.2.10 are often no dates.
+// digits need slashes, a month's name or the form 31.01.26 unless the order is certain: 12-03-24 and 1.2.10 are often no dates.
 func respellDate(dst, cell []byte, order dateOrder, certain bool) (_ []byte, kinds kind, ok bool) {
 	var parts [3]datePart
 	var gaps [2][]byte
+	certain, cell = certain || isShortDotted(cell), cutWeekday(cell)
 	for i := range parts {
 		if parts[i], cell, ok = cutDatePart(cell); !ok {
 			return dst, 0, false
 		}
 		if i < len(gaps) {
+			if len(cell) > 2 && cell[0] >= 'a' && !parts[i].named() && slices.Contains(ordinalEndings, string(cell[:2])) {
+				cell = cell[2:]
+			}
 			rest := bytes.TrimLeft(cell, "-/., ")
 			gaps[i], cell = cell[:len(cell)-len(rest)], rest
 		}
@@ -104,6 +109,28 @@ func respellDate(dst, cell []byte, order dateOrder, certain bool) (_ []byte, kin
 		return respellClock(append(dst, 'T'), cell[1:])
 	}
 	return respellClock(append(dst, ' '), bytes.TrimLeft(cell, ", "))
+}
+
+var ordinalEndings = []string{"st", "nd", "rd", "th"}
+
+// isShortDotted reports whether a cell starts like 31.01.26.
+func isShortDotted(b []byte) bool {
+	return len(b) >= len("31.01.26") && b[2] == '.' && b[5] == '.' && len(leadingDigits(b[6:])) == 2
+}
+
+// cutWeekday removes the name of a day, in full or as three letters, from the start of a date.
+func cutWeekday(cell []byte) []byte {
+	if len(cell) == 0 || cell[0] < 'A' {
+		return cell
+	}
+	word, rest, _ := bytes.Cut(cell, []byte(" "))
+	word = bytes.TrimSuffix(word, []byte(","))
+	for day := time.Sunday; day <= time.Saturday; day++ {
+		if name := day.String(); string(word) == name || string(word) == name[:3] {
+			return rest
+		}
+	}
+	return cell
 }
 
 // respellSerial appends the date and time that a spreadsheet's count of days stands for. It takes five

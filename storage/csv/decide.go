@@ -69,7 +69,7 @@ func (f *file) read(column int, e evidence, o *options) reading {
 	case e.comma && !e.point && (semicolons || k&hasComma != 0):
 		r.mark = ','
 	default:
-		r.unclearNumber = semicolons || e.comma || k&hasComma != 0
+		r.unclearNumber = semicolons || e.comma || k&(hasComma|inEuros) != 0
 	}
 	switch k := p.kinds; {
 	case o.order != 0:

@@ -11,6 +11,9 @@ import (
 // decimalMarks is in the order of a profile's scales.
 const decimalMarks = ".,"
 
+// anyScale is that of a number which is written without digits.
+const anyScale = -1
+
 // number describes a cell that was read with one decimal mark.
 type number struct {
 	kinds                      kind
@@ -30,7 +33,9 @@ func (p *profile) observeNumber(cell []byte, offset int64) bool {
 		if p.kinds |= kindNumber | n.kinds; i == 0 && !bytes.Equal(plain, cell) {
 			p.kinds |= kindRespelled
 		}
-		p.scales[i] |= 1 << min(n.scale, 63)
+		if n.scale != anyScale {
+			p.scales[i] |= 1 << min(n.scale, 63)
+		}
 		p.digits, p.wholeDigits = max(p.digits, n.digits), max(p.wholeDigits, n.wholeDigits)
 	}
 	if failed == notDecimalPoint|notDecimalComma {
@@ -50,6 +55,10 @@ func respellNumber(dst, cell []byte, mark byte) (_ []byte, n number, ok bool) {
 		cell = width.Fold.Bytes(cell)
 	}
 	cell, currency := cutCurrency(cell)
+	if currency != 0 && string(cell) == "-" {
+		// This is zero in a spreadsheet's accounting format.
+		return append(dst, '0'), number{kinds: currency, scale: anyScale}, true
+	}
 	body, sign := cutSign(cell, &n)
 	if currency == 0 && len(body) > 0 {
 		body, currency = cutCurrency(body)
@@ -161,6 +170,12 @@ func appendWhole(dst, body []byte, mark byte, n *number) (_, rest []byte, ok boo
 		n.kinds |= markKind(separator)
 	default:
 		return dst, body, true
+	}
+	if n.kinds&inRupees != 0 && separator == ',' {
+		// Lakhs and crores come in pairs of digits.
+		for len(lead) > 0 && len(body) > 3 && body[0] == ',' && len(leadingDigits(body[1:])) == 2 && body[3] == ',' {
+			dst, body = append(dst, body[1:3]...), body[3:]
+		}
 	}
 	for between := body[:size]; bytes.HasPrefix(body, between); body = body[size+3:] {
 		group := leadingDigits(body[size:])

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"path"
-	"regexp"
 	"runtime"
 	"slices"
 	"sync"
@@ -172,46 +171,6 @@ func (f *file) findEnd(ctx context.Context, text files.File) (int64, error) {
 		last = last[max(len(last)-n, 0):]
 	}
 	return append(last, end)[0], nil
-}
-
-var totalLabel = regexp.MustCompile(`(?i)^\s*((grand )?totals?|sum|summe|gesamt|totale|totaal)\s*:?\s*$`)
-
-// checkTotal refuses a last row that seems to add up the others, since as data it would double every sum.
-func (f *file) checkTotal(ctx context.Context, text files.File) error {
-	units := f.units
-	for len(units) > 0 && units[len(units)-1].rows == 0 {
-		units = units[:len(units)-1]
-	}
-	if f.format.skipLast >= 0 || len(units) == 0 || f.width == 1 {
-		return nil
-	}
-	var b block
-	if err := b.read(ctx, f, text, units[len(units)-1]); err != nil {
-		return err
-	}
-	var cells vector.Vector
-	last := len(b.firsts) - 1
-	for column := range f.width {
-		if fault := b.cells(&cells, b.firsts, column); fault != nil {
-			return fault
-		}
-		label := cells.Bytes(last)
-		if len(trim(label)) == 0 {
-			continue
-		}
-		if !totalLabel.Match(label) || last == 0 && len(units) == 1 {
-			return nil
-		}
-		for i := range last {
-			if bytes.Equal(cells.Bytes(i), label) {
-				return nil
-			}
-		}
-		return &fault{b.offsetOf(&cells, last), pgerror.New(pgerror.BadCopyFileFormat,
-			"the last row is ambiguous: it is labelled %s, so it may be a total of the rows above; "+
-				"give read_csv the option skip_last => 1 to leave it out, or skip_last => 0 to keep it", excerpt(label))}
-	}
-	return nil
 }
 
 // read loads a unit that was surveyed.
