@@ -260,6 +260,23 @@ func TestSeveralFilesAndChanges(t *testing.T) {
 	}
 }
 
+func TestPartitionFolders(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, dir := range []string{"d/day=2026-01-01/n=1/id=9", "d/day=NULL/n=2"} {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			t.Fatal(err)
+		}
+		write(t, dir, "f.csv", "id\n5\n")
+	}
+	s := storeOf(unitBytes)
+	if got, want := show(s, "d", given{"types": "n text"}), "id int8|day date|n text; 5|2026-01-01|1; 5|∅|2"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	if got := show(s, "d", given{"types": "day integer"}); !strings.HasPrefix(got, "22P02") {
+		t.Errorf("a type that does not fit gave %s", got)
+	}
+}
+
 func TestDecodedTextsShareTemporaryFiles(t *testing.T) {
 	spools, temporaries := &spooler{inMemory: maxSpoolsInMemory}, map[io.ReaderAt]bool{}
 	var kept []*spool

@@ -18,10 +18,10 @@ type dataset struct {
 	columns []storage.Column
 	// codes tells the text columns in which NA is a code like the others, such as a country's.
 	codes []bool
-	// nameColumn is the position of the column that holds the file's name, or past the last.
-	nameColumn int
-	parts      []*part
-	rows       int64
+	// stored is the number of columns that come from the files' contents, not from their paths.
+	stored int
+	parts  []*part
+	rows   int64
 }
 
 // part is one file of a dataset.
@@ -30,7 +30,9 @@ type part struct {
 	file    *file
 	// readings holds how it has each of the dataset's columns. It is nil for those that it lacks.
 	readings []*reading
-	units    []storage.Unit
+	// constants holds the values that its path gives to the columns after those.
+	constants []types.Value
+	units     []storage.Unit
 }
 
 type unit struct {
@@ -53,14 +55,12 @@ func newDataset(ctx context.Context, surveyed []*file, o *options) (storage.Sour
 	for _, p := range d.parts {
 		p.readings = append(p.readings, make([]*reading, len(d.columns)-len(p.readings))...)
 	}
-	if err := d.setTypes(ctx, o); err != nil {
+	d.stored = len(d.columns)
+	if err := d.addPathColumns(o); err != nil {
 		return nil, err
 	}
-	if d.nameColumn = len(d.columns); o.filename {
-		if _, taken := positions["filename"]; taken {
-			return nil, pgerror.New(pgerror.DuplicateColumn, `the files already have a column "filename"`)
-		}
-		d.columns = append(d.columns, storage.Column{Name: "filename", Type: types.Text, NotNull: true})
+	if err := d.setTypes(ctx, o); err != nil {
+		return nil, err
 	}
 	return d, nil
 }
@@ -139,10 +139,12 @@ func (d *dataset) setTypes(ctx context.Context, o *options) error {
 		if at < 0 {
 			return pgerror.New(pgerror.UndefinedColumn, "column %q of option types does not exist", name)
 		}
-		d.columns[at].Type = o.types[name]
+		if at < d.stored {
+			d.columns[at].Type = o.types[name]
+		}
 	}
 	d.codes = make([]bool, len(d.columns))
-	for i := range d.columns {
+	for i := range d.stored {
 		c := &d.columns[i]
 		var readings []*reading
 		for _, p := range d.parts {
@@ -179,11 +181,14 @@ func (d *dataset) Parts(context.Context) ([]storage.Part, error) {
 func (p *part) Units(context.Context) ([]storage.Unit, error) { return p.units, nil }
 
 func (p *part) Zone(column int) filters.Zone {
-	if column != p.dataset.nameColumn {
-		return filters.Zone{AllNull: column != storage.RowID && p.readings[column] == nil}
+	if column == storage.RowID || !p.isConstant(column) {
+		return filters.Zone{}
 	}
-	name := types.TextValue(p.file.path)
-	return filters.Zone{Min: name, Max: name, HasMin: true, HasMax: true, Exact: true, NullsKnown: true}
+	v := p.constant(column)
+	if v.Null {
+		return filters.Zone{AllNull: true}
+	}
+	return filters.Zone{Min: v, Max: v, HasMin: true, HasMax: true, Exact: len(p.units) > 0, NullsKnown: true}
 }
 
 func (u *unit) Rows() int { return u.rows }

@@ -70,10 +70,8 @@ func (r *reader) Read(slot, start, n int, rows []uint32) (*vector.Vector, error)
 	switch {
 	case s.column == storage.RowID:
 		storage.RowIDs(&s.values, r.unit.firstRow+int64(start), n, rows)
-	case s.column == r.dataset.nameColumn:
-		s.values.Fill(types.Text, types.TextValue(p.file.path), count)
-	case p.readings[s.column] == nil:
-		s.values.Fill(r.dataset.columns[s.column].Type, types.Null, count)
+	case p.isConstant(s.column):
+		s.values.Fill(r.dataset.columns[s.column].Type, p.constant(s.column), count)
 	default:
 		if err := r.convert(s, start, n, rows); err != nil {
 			return nil, p.file.locate(r.ctx, err)

@@ -1,7 +1,7 @@
 // Package csv presents CSV files, as people save them, as a storage.Source.
 //
 // Opening a file (store.go) undoes its compression and encoding (content.go), finds its separator
-// and header (layout.go, header.go), and surveys all its rows in parallel (survey.go). The survey cuts it into
+// and header (layout.go, title.go, header.go), and surveys all its rows in parallel (survey.go). The survey cuts it into
 // units of whole records and notes how each column is spelled (profile.go, number.go, datetime.go), so
 // the types (decide.go) hold for every row. A dataset (dataset.go) joins files by column name, and
 // its reader (reader.go) converts just the cells (block.go) that a query asks for.

@@ -13,6 +13,7 @@ import (
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/storage"
 	"github.com/winnowdb/winnow/storage/files"
+	"github.com/winnowdb/winnow/storage/hive"
 	"github.com/winnowdb/winnow/storage/parquet/metadata"
 )
 
@@ -75,7 +76,7 @@ func (s *Store) OpenWithPaths(ctx context.Context, patterns []string, pathColumn
 	for i, path := range paths {
 		d.parts[i] = &part{dataset: d, index: i, path: path, listed: files.Listed(ctx, path)}
 	}
-	keys := partitionKeys(paths)
+	keys := hive.Keys(paths)
 	if err := d.survey(ctx, len(keys) > 0); err != nil {
 		return nil, err
 	}

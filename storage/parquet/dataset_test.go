@@ -99,6 +99,18 @@ city text: São Paulo NULL
 	}
 }
 
+func TestStoredValuesOutrankTheirFolder(t *testing.T) {
+	t.Chdir(t.TempDir())
+	one("date", types.Timestamp, "2026-01-01 10:30", "e/date=2026-01-01/a.parquet")
+	wantDump(t, open("e"), "date timestamp without time zone: 2026-01-01 10:30:00\n")
+	one("city", types.Text, "New York", "f/city=new_york/a.parquet")
+	wantDump(t, open("f"), "city text: New York\n")
+	one("n", types.Int4, "7", "g/n=07/a.parquet")
+	if z := must(open("g").Parts(t.Context()))[0].Zone(0); !z.HasMin {
+		t.Error("a folder that agrees with its file does not prune")
+	}
+}
+
 // countingSystem counts the files that are opened and the reads from them.
 type countingSystem struct {
 	files.System

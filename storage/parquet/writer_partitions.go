@@ -4,13 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
 	"github.com/winnowdb/winnow/storage"
 	"github.com/winnowdb/winnow/storage/files"
+	"github.com/winnowdb/winnow/storage/hive"
 )
 
 // WritePartitions makes a folder with a file for each value of the key columns, in subfolders such
@@ -90,31 +90,8 @@ func (p *partitioner) next() (*vector.Batch, error) {
 
 func (p *partitioner) folder() (path string) {
 	for i, value := range p.current {
-		c, text := p.columns[p.keys[i]], nullPartition
-		switch {
-		case value.Null:
-		case c.Type.OID == types.OIDBool:
-			text = fmt.Sprint(value.Word != 0)
-		default:
-			text = escape(string(types.AppendText(nil, c.Type, value, nil)))
-		}
-		path += escape(c.Name) + "=" + text + "/"
+		c := p.columns[p.keys[i]]
+		path += hive.Folder(c.Name, c.Type, value) + "/"
 	}
 	return path
-}
-
-const nullPartition = "__HIVE_DEFAULT_PARTITION__"
-
-// escape percent-encodes all but plain characters, and a first one that would hide a folder or spell a NULL.
-func escape(text string) string {
-	var out strings.Builder
-	for i, c := range []byte(text) {
-		plain := c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' || c == '-' || i > 0 && (c == '_' || c == '.')
-		if plain && (i > 0 || text != "NULL") {
-			out.WriteByte(c)
-		} else {
-			fmt.Fprintf(&out, "%%%02X", c)
-		}
-	}
-	return out.String()
 }
