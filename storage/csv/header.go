@@ -189,7 +189,7 @@ func isSecondHeader(records []record) bool {
 	if count(cells, isTyped) > 0 {
 		return false
 	}
-	ruled := len(cells) > 1 && strings.Trim(strings.Join(cells, ""), "-") == "" && slices.ContainsFunc(cells, isWord)
+	ruled := len(cells) > 1 && strings.Trim(strings.Join(cells, ""), "-") == ""
 	n := labels(records)
 	return ruled || n > 1 || n == 1 && count(cells, isWord) == 1 && len(cells) > 1
 }

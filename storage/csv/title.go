@@ -8,6 +8,9 @@ import (
 // mostTitleValues is how many lone numbers or dates may stand among the titles. More are a table of their own.
 const mostTitleValues = 2
 
+// mostColumnTitles is how many titles may stand above a single column, where only a gap tells them from rows.
+const mostColumnTitles = 2
+
 func (r record) filled() int { return count(r.cells, isFilled) }
 
 func (r record) startsWithValue() bool { return isTyped(r.cells[0]) }
@@ -54,7 +57,7 @@ func loneTitles(records []record) int {
 	filled := mostFilled(records)
 	n := slices.IndexFunc(records, func(r record) bool { return r.filled() > 1 })
 	if filled == 1 {
-		n = 1 + slices.IndexFunc(records[1:], func(r record) bool { return r.afterGap })
+		n = 1 + slices.IndexFunc(records[1:min(len(records), mostColumnTitles+1)], func(r record) bool { return r.afterGap })
 	}
 	if n <= 0 || !namesAll(records[n:], filled) || count(records[:n], record.startsWithValue) > min(mostTitleValues, filled-1) {
 		return 0
