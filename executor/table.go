@@ -98,10 +98,11 @@ func (r *run) collectOr(f flow, colTypes []types.Type, spill overflow) (*table, 
 // gather is collectOr without joining the pieces, whose memory stays reserved.
 func (r *run) gather(f flow, spill overflow) (_ []piece, fit bool, _ error) {
 	pieces, sizes := make([][]piece, r.threads), make([]int64, r.threads)
-	// load is a worker's part of the size at which memory first ran short, or 0.
+	// total is the sum of sizes. load is a worker's part of the total at which memory first ran short, or 0.
 	var total, load atomic.Int64
 	unload := func(worker int) error {
 		full := pieces[worker]
+		total.Add(-sizes[worker])
 		if pieces[worker], sizes[worker] = nil, 0; full == nil {
 			return nil
 		}
@@ -109,15 +110,20 @@ func (r *run) gather(f flow, spill overflow) (_ []piece, fit bool, _ error) {
 	}
 	err := r.drain(f, func(worker, position int, b *vector.Batch) error {
 		b = cloneBatch(b)
+		pieces[worker] = append(pieces[worker], piece{position, b})
 		size := batchSize(b)
-		pieces[worker], sizes[worker] = append(pieces[worker], piece{position, b}), sizes[worker]+size
 		if err := r.account.Reserve(size); err != nil || spill == nil {
 			return err
 		}
-		if held := total.Add(size + rowOverhead*int64(b.Len)); load.Load() == 0 && r.pressed(held) {
-			load.Store(max(held/int64(r.threads), 1))
+		size += rowOverhead * int64(b.Len)
+		sizes[worker] += size
+		// Memory may run short again at a smaller size, once other statements have started.
+		held := total.Add(size)
+		pressed := r.pressed(held)
+		if pressed {
+			load.CompareAndSwap(0, max(held/int64(r.threads), 1))
 		}
-		if limit := load.Load(); limit > 0 && sizes[worker]+rowOverhead*int64(b.Len*len(pieces[worker])) >= limit {
+		if limit := load.Load(); limit > 0 && sizes[worker] >= limit || pressed && sizes[worker] >= held/int64(r.threads) {
 			return unload(worker)
 		}
 		return nil

@@ -66,11 +66,14 @@ func (a *Account) Release(n int64) {
 	a.budget.used.Add(-n)
 }
 
-// Room returns how many more bytes the user should take: what is free, but no more than would bring it to
-// an equal share of the budget. Reserve does not enforce the share, so what cannot spill may go beyond it.
+// Room returns how many more bytes the user should take: what is free, less some that the others need
+// to sort or spill what they hold, and no more than would bring it to an equal share of the budget.
+// Reserve does not enforce that, so what cannot spill may go beyond it.
 func (a *Account) Room() int64 {
 	b := a.budget
-	return min(b.limit-b.used.Load(), b.limit/max(b.users.Load(), 1)-a.user.total.Load())
+	used, own := b.used.Load(), a.user.total.Load()
+	free := b.limit - used
+	return min(free-min(used-own, free)/2, b.limit/max(b.users.Load(), 1)-own)
 }
 
 // Close gives back all that the account holds. It may be called twice.

@@ -27,3 +27,13 @@ func TestUsersShareTheBudget(t *testing.T) {
 		t.Errorf("after closing: %d used, room %d", b.Used(), second.Room())
 	}
 }
+
+func TestRoomLeavesOthersSomeToSpillWith(t *testing.T) {
+	b := NewBudget(1000)
+	first, second := b.Open(), b.Open()
+	for _, step := range []struct{ more, room int64 }{{0, 500}, {400, 400}, {400, 100}} {
+		if err := first.Reserve(step.more); err != nil || second.Room() != step.room {
+			t.Fatalf("with %d used, the room is %d (%v), want %d", b.Used(), second.Room(), err, step.room)
+		}
+	}
+}
