@@ -53,6 +53,11 @@ func (t *target) spilling(ctx context.Context) error {
 		{name: "self-join", sql: `SELECT count(*), max(a.l_comment), max(b.l_comment), sum(a.l_tax * b.l_extendedprice)
 			FROM lineitem a JOIN lineitem b ON a.l_orderkey = b.l_orderkey AND a.l_linenumber <= b.l_linenumber AND a.l_comment <> b.l_comment`},
 		{name: "window", sql: `SELECT sum(r) FROM (SELECT rank() OVER (PARTITION BY l_suppkey ORDER BY l_comment) AS r FROM lineitem) w`},
+		{name: "one window partition", sql: `SELECT sum(r), max(c) FROM (
+			SELECT rank() OVER w AS r, lag(l_comment) OVER w AS c FROM lineitem WINDOW w AS (ORDER BY l_comment, l_orderkey)) w`},
+		{name: "EXCEPT", sql: `SELECT count(*) FROM (
+			SELECT l_comment, l_partkey FROM lineitem EXCEPT SELECT l_comment, l_partkey FROM lineitem WHERE l_linenumber > 1) e`},
+		{name: "distinct counts", sql: "SELECT count(DISTINCT l_comment), count(DISTINCT l_orderkey) FROM lineitem"},
 	} {
 		if q.check == "" {
 			q.check = q.sql
