@@ -133,6 +133,7 @@ type page struct {
 	header   format.PageHeader
 }
 
+// footerOf also shows that another reader opens the file.
 func (p *program) footerOf(data []byte) *format.FileMetaData {
 	file, err := parquetgo.OpenFile(bytes.NewReader(data), int64(len(data)))
 	p.check(err)

@@ -1,10 +1,12 @@
 package parquet
 
 import (
+	"cmp"
 	"encoding/binary"
 	"io"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
+	"github.com/parquet-go/parquet-go/format"
 )
 
 // chunkID is a row group and a column.
@@ -14,15 +16,32 @@ type chunkID struct{ group, column int }
 type output struct {
 	to      io.Writer
 	holding bool
+	// held is the bytes after the first written.
 	held    []byte
+	written int64
 }
 
 func (o *output) Write(p []byte) (int, error) {
 	if !o.holding {
+		o.written += int64(len(p))
 		return o.to.Write(p)
 	}
 	o.held = append(o.held, p...)
 	return len(p), nil
+}
+
+// packColumnIndexes moves the column indexes together. parquet-go's reader panics at a gap between them.
+func (o *output) packColumnIndexes(meta *format.FileMetaData) {
+	var at int64
+	for _, group := range meta.RowGroups {
+		for i := range group.Columns {
+			if chunk := &group.Columns[i]; chunk.ColumnIndexLength > 0 {
+				at = cmp.Or(at, chunk.ColumnIndexOffset)
+				copy(o.held[at-o.written:], o.held[chunk.ColumnIndexOffset-o.written:][:chunk.ColumnIndexLength])
+				chunk.ColumnIndexOffset, at = at, at+int64(chunk.ColumnIndexLength)
+			}
+		}
+	}
 }
 
 // close ends the file. Bounds leave NaN out, and readers such as DuckDB then skip its rows. So
@@ -42,6 +61,7 @@ func (w *writer) close() error {
 		bounds := &chunk.MetaData.Statistics
 		bounds.Min, bounds.Max, bounds.MinValue, bounds.MaxValue = nil, nil, nil, nil
 	}
+	w.out.packColumnIndexes(meta)
 	footer, err := thrift.Marshal(new(thrift.CompactProtocol), meta)
 	if err != nil {
 		return err
