@@ -1,12 +1,15 @@
 package soaktest
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"runtime/pprof"
 	"strings"
 	"testing"
 	"time"
@@ -54,6 +57,16 @@ func (s *soak) measure(data string) reading {
 		return nil
 	})
 	return r
+}
+
+func (s *soak) profile(phase int) {
+	if *profiles == "" {
+		return
+	}
+	var heap bytes.Buffer
+	if err := errors.Join(pprof.WriteHeapProfile(&heap), os.WriteFile(filepath.Join(*profiles, fmt.Sprint("heap", phase)), heap.Bytes(), 0o600)); err != nil {
+		s.t.Error(err)
+	}
 }
 
 // openFiles leaves out Pebble's live tables, which it keeps open in a cache of bounded size.

@@ -20,6 +20,7 @@ import (
 var (
 	duration    = flag.Duration("duration", 3*time.Second, "how long the clients work")
 	connections = flag.Int("connections", 20, "how many clients there are")
+	profiles    = flag.String("profiles", "", "a folder for a heap profile of each phase, to find what grows")
 	seed        = flag.Uint64("seed", 1, "what the clients' choices follow from")
 )
 
@@ -94,6 +95,7 @@ func TestSoak(t *testing.T) {
 			}
 		})
 		readings = append(readings, s.measure(data))
+		s.profile(phase)
 		t.Logf("after %v: %v", time.Since(began).Round(time.Second), readings[phase-1])
 	}
 	together(clients, func(c *client) { c.attempt(action{name: "last check", run: checkAll}, undisturbed) })
