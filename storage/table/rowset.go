@@ -131,8 +131,8 @@ func (s *rowSet) mark(e trie.Edit, r *run, w int64, mask uint64, j *journal) boo
 	return marks.Len() == r.Rows
 }
 
-// removeWord removes the rows whose ids are in one word of a bitmap, and segments that this empties.
-func (s *rowSet) removeWord(e trie.Edit, w int64, mask uint64, j *journal) {
+// removeWord removes the rows whose ids are in one word of a bitmap. It returns the segments that this empties, for dropRuns.
+func (s *rowSet) removeWord(e trie.Edit, w int64, mask uint64, j *journal) (emptied []*run) {
 	if s.tail.Len() > 0 {
 		for id := range trie.Members(w, mask) {
 			if r, ok := s.tail.Delete(e, uint64(id)); ok {
@@ -142,9 +142,8 @@ func (s *rowSet) removeWord(e trie.Edit, w int64, mask uint64, j *journal) {
 		}
 	}
 	if mask == 0 {
-		return
+		return nil
 	}
-	var emptied []*run
 	for r := range s.covering(w<<6, w<<6|63) {
 		// The 64 ids lie in at most two words of positions.
 		position := r.Search(w << 6)
@@ -161,17 +160,29 @@ func (s *rowSet) removeWord(e trie.Edit, w int64, mask uint64, j *journal) {
 			emptied = append(emptied, r)
 		}
 	}
+	return emptied
+}
+
+// dropRuns removes segments that have no rows left. It copies the list of all, so it takes many at once.
+func (s *rowSet) dropRuns(e trie.Edit, emptied []*run, j *journal) {
+	if len(emptied) == 0 {
+		return
+	}
+	gone := make(map[*run]bool, len(emptied))
 	for _, r := range emptied {
+		gone[r] = true
 		s.marks.Delete(e, r.number)
-		s.setRuns(slices.DeleteFunc(slices.Clone(s.runs), func(other *run) bool { return other == r }))
 		j.removedRun(r)
 	}
+	s.setRuns(slices.DeleteFunc(slices.Clone(s.runs), func(r *run) bool { return gone[r] }))
 }
 
 func (s *rowSet) remove(e trie.Edit, ids *trie.Set, j *journal) {
+	var emptied []*run
 	for w, mask := range ids.Words() {
-		s.removeWord(e, w, mask, j)
+		emptied = append(emptied, s.removeWord(e, w, mask, j)...)
 	}
+	s.dropRuns(e, emptied, j)
 }
 
 // apply makes a transaction's changes to s, and tells the journal, which may be nil.

@@ -190,7 +190,7 @@ func (s *Statement) remove(st *store, t *Table, ids []int64) *changes {
 				own |= 1 << (id & 63)
 			}
 		}
-		ch.rows.removeWord(ch.edit, w, own, nil)
+		ch.rows.dropRuns(ch.edit, ch.rows.removeWord(ch.edit, w, own, nil), nil)
 		ch.hidden.AddWord(ch.edit, w, mask&^own)
 		ids = ids[n:]
 	}
