@@ -135,14 +135,25 @@ func (p *pair) reads(ctx context.Context, sql string) (planReads, error) {
 	return explained[0].Plan.sum(), err
 }
 
+// doubtRounds is how many more rounds tell a loss of a few percent from noise.
+const doubtRounds = 25
+
 // toggled prints, for each query and for all, the time of one configuration over another's.
-func (t *target) toggled(ctx context.Context, title string, queries []query, runs int, with, without engine.Engine) error {
+// A query whose ratio exceeds doubtAbove, unless that is 0, gets more rounds on both sides.
+func (t *target) toggled(ctx context.Context, title string, queries []query, runs int, doubtAbove float64, with, without engine.Engine) error {
 	fmt.Printf("\n%s (best of %d runs)\n", title, 2*runs)
 	var ratios []float64
 	for i, q := range queries {
 		best, err := t.bestMirrored(ctx, q.sql, runs, with, without)
 		if err != nil {
 			return fmt.Errorf("%s: %w", q, err)
+		}
+		if doubtAbove > 0 && float64(best[0]) > doubtAbove*float64(best[1]) {
+			more, err := t.bestMirrored(ctx, q.sql, doubtRounds, with, without)
+			if err != nil {
+				return fmt.Errorf("%s: %w", q, err)
+			}
+			best[0], best[1] = min(best[0], more[0]), min(best[1], more[1])
 		}
 		ratios = append(ratios, float64(best[0])/float64(best[1]))
 		if fmt.Printf("%s %.2f  ", q, ratios[i]); i%10 == 9 || i == len(queries)-1 {

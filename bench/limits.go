@@ -28,7 +28,7 @@ func limitsSuite(flags *flag.FlagSet) func(context.Context) error {
 			return err
 		}
 		title := fmt.Sprintf("tpch: time with one thread over time with %d", t.threads)
-		if err := t.toggled(ctx, title, queries, 5, configured{p.winnow, "winnow.threads", "1"}, p.winnow); err != nil {
+		if err := t.toggled(ctx, title, queries, 3, 0, configured{p.winnow, "winnow.threads", "1"}, p.winnow); err != nil {
 			return err
 		}
 		return p.fairness(ctx, queries[0].sql)

@@ -42,11 +42,11 @@ func (t *target) filtersOn(ctx context.Context, data dataset, queries []query, r
 			return err
 		}
 	}
-	if err := t.toggled(ctx, data.name+": time with runtime_filters over time without", queries, runs, p.without(""), p.without("runtime_filters")); err != nil {
+	if err := t.toggled(ctx, data.name+": time with runtime_filters over time without", queries, runs, 1.05, p.without(""), p.without("runtime_filters")); err != nil {
 		return err
 	}
 	transfer := configured{p.winnow, "winnow.enabled_rules", "predicate_transfer"}
-	return t.toggled(ctx, data.name+": time with predicate_transfer over time without", queries, runs, transfer, p.winnow)
+	return t.toggled(ctx, data.name+": time with predicate_transfer over time without", queries, runs, 0, transfer, p.winnow)
 }
 
 func (p *pair) lineitemJoins(ctx context.Context, runs int) error {

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 	"github.com/winnowdb/winnow/storage/table"
 )
 
@@ -161,5 +161,5 @@ func (s Snapshot) OwnedSequence(oid OID, column ColumnID) *Relation {
 
 // QualifiedName returns the name of an object in a schema as SQL, with that schema.
 func (s Snapshot) QualifiedName(h *Header) string {
-	return parser.QuoteIdent(s.Schema(h.Schema).Name) + "." + parser.QuoteIdent(h.Name)
+	return lexical.QuoteIdent(s.Schema(h.Schema).Name) + "." + lexical.QuoteIdent(h.Name)
 }

@@ -27,7 +27,8 @@ type Summary struct {
 	rows    int
 	anyNull bool
 	bounds  Zone
-	// list and words hold the keys that are not NULL. They are complete only while rows is within their limits.
+	// list and words hold the keys, and are complete only while rows is within their limits.
+	// The arbitrary words of NULLs only make a zone seem to match.
 	list  []types.Value
 	words []int64
 }
@@ -46,14 +47,13 @@ func (s *Summary) Add(v *vector.Vector) {
 	s.rows += v.Len
 	s.anyNull = s.anyNull || slices.Contains(v.Nulls, true)
 	s.widen(s.boundsOf(v))
-	listed, sorted := s.rows <= maxListed, s.rows <= maxSorted && s.integers()
-	for i := 0; i < v.Len && (listed || sorted); i++ {
-		if listed && !v.IsNull(i) {
+	for i := 0; i < v.Len && s.rows <= maxListed; i++ {
+		if !v.IsNull(i) {
 			s.list = append(s.list, v.Value(i))
 		}
-		if sorted && !v.IsNull(i) {
-			s.words = append(s.words, v.Words[i])
-		}
+	}
+	if s.rows <= maxSorted && s.integers() {
+		s.words = append(s.words, v.Words...)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 )
@@ -67,7 +68,7 @@ func calledName(sql string) (name string, isCall bool) {
 }
 
 func columnList(r *catalog.Relation, ids []catalog.ColumnID) string {
-	return "(" + strings.Join(mapped(r.ColumnNames(ids), parser.QuoteIdent), ", ") + ")"
+	return "(" + strings.Join(mapped(r.ColumnNames(ids), lexical.QuoteIdent), ", ") + ")"
 }
 
 // indexColumn returns column i of an index, from 0, or nothing if there is none.
@@ -76,9 +77,9 @@ func (x *Inspector) indexColumn(index *catalog.Index, i int, pretty bool) string
 	case i < 0 || i >= keys+len(index.Include):
 		return ""
 	case i >= keys:
-		return parser.QuoteIdent(index.Table.Column(index.Include[i-keys]).Name)
+		return lexical.QuoteIdent(index.Table.Column(index.Include[i-keys]).Name)
 	case index.Keys[i].Column != 0:
-		return parser.QuoteIdent(index.Table.Column(index.Keys[i].Column).Name)
+		return lexical.QuoteIdent(index.Table.Column(index.Keys[i].Column).Name)
 	}
 	sql := x.expression(index.Keys[i].Expression, index.Table, types.Type{}, pretty)
 	_, isCall := calledName(index.Keys[i].Expression)
@@ -90,7 +91,7 @@ func (x *Inspector) indexDefinition(index *catalog.Index, pretty bool) string {
 	for i, key := range index.Keys {
 		keys[i] = x.indexColumn(index, i, pretty)
 		if operatorClassOf(key) != operatorClassOf(catalog.IndexKey{Type: key.Type}) {
-			keys[i] += " " + parser.QuoteIdent(key.Class)
+			keys[i] += " " + lexical.QuoteIdent(key.Class)
 		}
 		keys[i] += pick(key.Descending, " DESC", "")
 		if key.NullsFirst != key.Descending {
@@ -102,7 +103,7 @@ func (x *Inspector) indexDefinition(index *catalog.Index, pretty bool) string {
 		table = x.shortName(&index.Table.Header)
 	}
 	sql := fmt.Sprintf("CREATE %sINDEX %s ON %s USING %s (%s)",
-		pick(index.Unique, "UNIQUE ", ""), parser.QuoteIdent(index.Name), table, index.Method, strings.Join(keys, ", "))
+		pick(index.Unique, "UNIQUE ", ""), lexical.QuoteIdent(index.Name), table, index.Method, strings.Join(keys, ", "))
 	sql += included(index) + pick(index.NullsNotDistinct, " NULLS NOT DISTINCT", "")
 	if len(index.Options) > 0 {
 		sql += " WITH (" + strings.Join(mapped(index.Options, quoteOption), ", ") + ")"
@@ -119,10 +120,10 @@ func included(index *catalog.Index) string {
 
 func quoteOption(option string) string {
 	name, setting, _ := strings.Cut(option, "=")
-	if parser.QuoteIdent(setting) != setting {
+	if lexical.QuoteIdent(setting) != setting {
 		setting = "'" + strings.ReplaceAll(setting, "'", "''") + "'"
 	}
-	return parser.QuoteIdent(name) + "=" + setting
+	return lexical.QuoteIdent(name) + "=" + setting
 }
 
 var actionNames = map[catalog.Action]string{

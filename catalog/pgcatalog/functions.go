@@ -7,7 +7,7 @@ import (
 
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/sql/function"
-	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 )
@@ -316,7 +316,7 @@ func (x *Inspector) functionDefinition(p *proc) string {
 	if p.Kind == function.Aggregate {
 		fail(pgerror.WrongObjectType, `"%s" is an aggregate function`, p.name)
 	}
-	return "CREATE OR REPLACE FUNCTION " + x.snapshot().Schema(p.schema).Name + "." + parser.QuoteIdent(p.name) + "(" + x.arguments(p) + ")\n" +
+	return "CREATE OR REPLACE FUNCTION " + x.snapshot().Schema(p.schema).Name + "." + lexical.QuoteIdent(p.name) + "(" + x.arguments(p) + ")\n" +
 		" RETURNS " + x.result(p) + "\n LANGUAGE internal\n " + []string{"IMMUTABLE", "STABLE", "VOLATILE"}[p.Volatility] +
 		pick(p.Strict, " STRICT", "") + "\nAS $function$" + p.name + "$function$\n"
 }

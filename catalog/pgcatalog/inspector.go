@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/winnowdb/winnow/catalog"
-	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 )
@@ -124,7 +124,7 @@ func (x *Inspector) visible(h *catalog.Header) bool {
 // shortName returns the name of a relation or an index as SQL, with its schema only if that is needed.
 func (x *Inspector) shortName(h *catalog.Header) string {
 	if x.visible(h) {
-		return parser.QuoteIdent(h.Name)
+		return lexical.QuoteIdent(h.Name)
 	}
 	return x.snapshot().QualifiedName(h)
 }

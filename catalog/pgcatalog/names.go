@@ -9,6 +9,7 @@ import (
 
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 )
@@ -44,15 +45,15 @@ func (x *Inspector) Name(t types.Type, oid uint32) (string, bool) {
 		return x.typeName(oid)
 	case types.OIDRegnamespace:
 		if schema, ok := x.object(oid).(*catalog.Schema); ok {
-			return parser.QuoteIdent(schema.Name), true
+			return lexical.QuoteIdent(schema.Name), true
 		}
 	case types.OIDRegrole:
 		if r := x.snapshot().Role(oid); r != nil {
-			return parser.QuoteIdent(r.Name), true
+			return lexical.QuoteIdent(r.Name), true
 		}
 	case types.OIDRegcollation:
 		if i := slices.IndexFunc(collations, func(c numbered) bool { return c.oid == oid }); i >= 0 {
-			return parser.QuoteIdent(collations[i].name), true
+			return lexical.QuoteIdent(collations[i].name), true
 		}
 	case types.OIDRegproc, types.OIDRegprocedure:
 		return x.procName(procs(), oid, t.OID == types.OIDRegprocedure)
@@ -187,7 +188,7 @@ func (x *Inspector) procName(table *procTable, oid catalog.OID, withArguments bo
 	if table == operators() && len(args) == 1 {
 		args = []string{"NONE", args[0]}
 	} else if table == procs() && p.schema == catalog.SystemOID {
-		name = parser.QuoteIdent(name)
+		name = lexical.QuoteIdent(name)
 	}
 	if withArguments {
 		return name + "(" + strings.Join(args, ",") + ")", true

@@ -7,7 +7,7 @@ import (
 
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/sql/expr"
-	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/sql/vector"
@@ -93,7 +93,7 @@ func (w *Writer) indexKey(x *catalog.Index, rows *vector.Batch, row int) (string
 	names := make([]string, len(x.Keys))
 	for i, k := range x.Keys {
 		if names[i] = k.Expression; k.Column != 0 {
-			names[i] = parser.QuoteIdent(x.Table.Column(k.Column).Name)
+			names[i] = lexical.QuoteIdent(x.Table.Column(k.Column).Name)
 		}
 	}
 	return w.command.describeKey(names, values, 0), nil

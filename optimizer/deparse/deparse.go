@@ -15,6 +15,7 @@ import (
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/optimizer/binder"
 	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 )
@@ -123,7 +124,7 @@ func (p *printer) nameList(names []string) {
 	p.write("(")
 	for i, name := range names {
 		p.separate(i)
-		p.write(parser.QuoteIdent(name))
+		p.write(lexical.QuoteIdent(name))
 	}
 	p.write(")")
 }
@@ -141,9 +142,9 @@ func lastName(nodes []node) string { return nodes[len(nodes)-1].GetString_().Get
 // builtinName returns the name of a function or a collation as SQL.
 func builtinName(nodes []node) string {
 	parts := stringsOf(nodes)
-	name := parser.QuoteIdent(parts[len(parts)-1])
+	name := lexical.QuoteIdent(parts[len(parts)-1])
 	if len(parts) > 1 && parts[len(parts)-2] != catalog.System {
-		return parser.QuoteIdent(parts[len(parts)-2]) + "." + name
+		return lexical.QuoteIdent(parts[len(parts)-2]) + "." + name
 	}
 	return name
 }

@@ -7,7 +7,7 @@ import (
 	pg_query "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/winnowdb/winnow/optimizer/binder"
-	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 )
 
 func (p *printer) expr(n node) {
@@ -47,7 +47,7 @@ func (p *printer) expr(n node) {
 	case *pg_query.Node_AIndirection:
 		p.indirection(e.AIndirection)
 	case *pg_query.Node_NamedArgExpr:
-		p.write(parser.QuoteIdent(e.NamedArgExpr.Name), " => ")
+		p.write(lexical.QuoteIdent(e.NamedArgExpr.Name), " => ")
 		p.argument(e.NamedArgExpr.Arg)
 	case *pg_query.Node_SqlvalueFunction:
 		name, precise := strings.CutSuffix(strings.TrimPrefix(e.SqlvalueFunction.Op.String(), "SVFOP_"), "_N")
@@ -70,10 +70,10 @@ func (p *printer) columnRef(ref *pg_query.ColumnRef) {
 
 func (p *printer) column(read binder.Read) {
 	if alias := p.aliases[read.Source]; alias != "" {
-		p.write(parser.QuoteIdent(alias), ".")
+		p.write(lexical.QuoteIdent(alias), ".")
 	}
 	if name := p.columnName(read); name != "" {
-		p.write(parser.QuoteIdent(name))
+		p.write(lexical.QuoteIdent(name))
 	} else {
 		p.write("*")
 	}
@@ -149,7 +149,7 @@ func (p *printer) indirection(e *pg_query.A_Indirection) {
 		case step.GetAStar() != nil:
 			p.write(".*")
 		default:
-			p.write(".", parser.QuoteIdent(step.GetString_().GetSval()))
+			p.write(".", lexical.QuoteIdent(step.GetString_().GetSval()))
 		}
 	}
 }
@@ -201,7 +201,7 @@ func (p *printer) keywordCall(call *pg_query.FuncCall) bool {
 		return false
 	case name == "extract":
 		field := call.Args[0].GetAConst().GetSval().GetSval()
-		if parser.QuoteIdent(field) != field {
+		if lexical.QuoteIdent(field) != field {
 			field = quote(field)
 		}
 		p.write("EXTRACT(", field, " FROM ")
@@ -244,7 +244,7 @@ func (p *printer) funcCall(call *pg_query.FuncCall) {
 		p.write(")")
 	}
 	if over := call.Over; over != nil && over.Name != "" {
-		p.write(" OVER ", parser.QuoteIdent(over.Name))
+		p.write(" OVER ", lexical.QuoteIdent(over.Name))
 	} else if over != nil {
 		p.write(" OVER ")
 		p.window(over)
@@ -281,7 +281,7 @@ func (p *printer) window(w *pg_query.WindowDef) {
 		p.write(s)
 	}
 	if w.Refname != "" {
-		part(parser.QuoteIdent(w.Refname))
+		part(lexical.QuoteIdent(w.Refname))
 	}
 	if len(w.PartitionClause) > 0 {
 		part("PARTITION BY ")

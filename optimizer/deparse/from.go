@@ -8,7 +8,7 @@ import (
 	pg_query "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/winnowdb/winnow/optimizer/binder"
-	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 )
 
 func aliasOf(n node) *pg_query.Alias {
@@ -54,7 +54,7 @@ func (p *printer) columnName(read binder.Read) string {
 // alias prints an item's name, unless that is own, and those of its columns if they are needed.
 func (p *printer) alias(source *binder.Source, own string, withColumns bool) {
 	withColumns = withColumns || p.keepsOldNames(source)
-	p.writeIf(withColumns || p.aliases[source] != own, " "+parser.QuoteIdent(p.aliases[source]))
+	p.writeIf(withColumns || p.aliases[source] != own, " "+lexical.QuoteIdent(p.aliases[source]))
 	if !withColumns {
 		return
 	}
@@ -98,7 +98,7 @@ func (p *printer) relation(v *pg_query.RangeVar, source *binder.Source) {
 		p.write(p.RelationName(&table.Relation.Header))
 		p.alias(source, table.Name, false)
 	} else {
-		p.write(parser.QuoteIdent(v.Relname))
+		p.write(lexical.QuoteIdent(v.Relname))
 		p.alias(source, v.Relname, false)
 	}
 }
@@ -125,7 +125,7 @@ func (p *printer) join(j *pg_query.JoinExpr, source *binder.Source) {
 		case len(using) > 0:
 			p.write(" USING ")
 			p.nameList(using)
-			p.writeIf(j.JoinUsingAlias != nil, " AS "+parser.QuoteIdent(j.JoinUsingAlias.GetAliasname()))
+			p.writeIf(j.JoinUsingAlias != nil, " AS "+lexical.QuoteIdent(j.JoinUsingAlias.GetAliasname()))
 		case j.Quals != nil:
 			p.write(" ON ")
 			p.composite(func() { p.bare(j.Quals) })

@@ -7,7 +7,7 @@ import (
 	pg_query "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/winnowdb/winnow/optimizer/binder"
-	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 	"github.com/winnowdb/winnow/sql/types"
 )
 
@@ -80,7 +80,7 @@ func (p *printer) with(with *pg_query.WithClause) {
 	p.writeIf(with.Recursive, "RECURSIVE ")
 	p.list(with.Ctes, func(n node) {
 		cte := n.GetCommonTableExpr()
-		if p.write(parser.QuoteIdent(cte.Ctename)); len(cte.Aliascolnames) > 0 {
+		if p.write(lexical.QuoteIdent(cte.Ctename)); len(cte.Aliascolnames) > 0 {
 			p.nameList(stringsOf(cte.Aliascolnames))
 		}
 		p.write(" AS ")
@@ -173,7 +173,7 @@ func (p *printer) target(t target) {
 		p.bare(t.node)
 	case p.columnName(*t.read) == "":
 		// A star here would stand for the columns, not for the row.
-		p.write(parser.QuoteIdent(p.aliases[t.read.Source]))
+		p.write(lexical.QuoteIdent(p.aliases[t.read.Source]))
 	default:
 		p.column(*t.read)
 	}
@@ -210,7 +210,7 @@ func (p *printer) selectList(targets []target, as labels) {
 			} else if !as.visible {
 				own = "?column?"
 			}
-			p.writeIf(name != own, " AS "+parser.QuoteIdent(name))
+			p.writeIf(name != own, " AS "+lexical.QuoteIdent(name))
 		})
 	}
 }
@@ -242,7 +242,7 @@ func (p *printer) simpleSelect(stmt *pg_query.SelectStmt, targets []target, as l
 	if len(stmt.WindowClause) > 0 {
 		p.line(clauseShift, " WINDOW ")
 		p.list(stmt.WindowClause, func(n node) {
-			p.write(parser.QuoteIdent(n.GetWindowDef().Name), " AS ")
+			p.write(lexical.QuoteIdent(n.GetWindowDef().Name), " AS ")
 			p.window(n.GetWindowDef())
 		})
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/winnowdb/winnow/optimizer"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
-	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 	"github.com/winnowdb/winnow/sql/types"
 )
 
@@ -116,7 +116,7 @@ func (d *describer) addConds(it *item, key string, conds ...*expr.Expr) {
 func (d *describer) item(n plan.Node) *item {
 	if with, ok := n.(*plan.With); ok {
 		def, body := d.item(with.Def), d.item(with.Body)
-		def.subplan, def.relationship = "CTE "+parser.QuoteIdent(with.Name), "InitPlan"
+		def.subplan, def.relationship = "CTE "+lexical.QuoteIdent(with.Name), "InitPlan"
 		body.children = append([]*item{def}, body.children...)
 		return body
 	}
@@ -220,7 +220,7 @@ func (d *describer) operator(it *item, n plan.Node) {
 		setOpTitle(it, n.Kind)
 	case *plan.CTEScan:
 		it.is("CTE Scan")
-		it.title += " on " + parser.QuoteIdent(n.Name)
+		it.title += " on " + lexical.QuoteIdent(n.Name)
 		it.identify("CTE Name", n.Name)
 	case *plan.Recursive:
 		it.is("Recursive Union")

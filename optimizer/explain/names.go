@@ -5,7 +5,7 @@ import (
 
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
-	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 )
 
 // longestDefinition is the most bytes of a computed column's expression that are shown in place of its
@@ -89,8 +89,8 @@ func (n *namer) ownName(id expr.ColID) string {
 	case c.Name == "":
 		return fmt.Sprintf("column%d", id)
 	case n.qualify && c.Table != "":
-		return parser.QuoteIdent(c.Table) + "." + parser.QuoteIdent(c.Name)
+		return lexical.QuoteIdent(c.Table) + "." + lexical.QuoteIdent(c.Name)
 	default:
-		return parser.QuoteIdent(c.Name)
+		return lexical.QuoteIdent(c.Name)
 	}
 }

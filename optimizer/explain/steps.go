@@ -7,7 +7,7 @@ import (
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/optimizer"
 	"github.com/winnowdb/winnow/optimizer/plan"
-	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 )
 
 // Step is a step of the statement, with the plan of its input.
@@ -28,7 +28,7 @@ func describeAll(r *optimizer.Result, opts Options) *item {
 			root = it
 			continue
 		}
-		it.subplan, it.relationship = "CTE "+parser.QuoteIdent(step.Name), "InitPlan"
+		it.subplan, it.relationship = "CTE "+lexical.QuoteIdent(step.Name), "InitPlan"
 		before = append(before, it)
 	}
 	if root == nil {
@@ -76,7 +76,7 @@ func (d *describer) index(it *item, n *plan.Scan) {
 		return
 	}
 	it.is("Index Scan")
-	it.title += " using " + parser.QuoteIdent(name)
+	it.title += " using " + lexical.QuoteIdent(name)
 	it.identify("Index Name", name)
 	d.addConds(it, "Index Cond", n.Index.Conds...)
 	if n.Index.Joined != nil {
@@ -88,13 +88,13 @@ func (d *describer) index(it *item, n *plan.Scan) {
 // on names the table that a node reads or writes.
 func (it *item) on(t *catalog.Table, alias string, verbose bool) {
 	it.identify("Relation Name", t.Name)
-	name := parser.QuoteIdent(t.Name)
+	name := lexical.QuoteIdent(t.Name)
 	if verbose && t.Schema != "" {
 		it.identify("Schema", t.Schema)
-		name = parser.QuoteIdent(t.Schema) + "." + name
+		name = lexical.QuoteIdent(t.Schema) + "." + name
 	}
 	if alias = cmp.Or(alias, t.Name); alias != t.Name {
-		name += " " + parser.QuoteIdent(alias)
+		name += " " + lexical.QuoteIdent(alias)
 	}
 	it.identify("Alias", alias)
 	it.title += " on " + name

@@ -54,6 +54,32 @@ func (p *planner) materializeLate(n plan.Node) plan.Node {
 	return &plan.Sort{Input: join, Keys: sort.Keys}
 }
 
+// materializePage is materializeLate for a limit with an offset, whose skipped rows need not be fetched either.
+func (p *planner) materializePage(n plan.Node) plan.Node {
+	limit, ok := n.(*plan.Limit)
+	if !ok || limit.Offset == nil {
+		return n
+	}
+	sort := limit.Input
+	project, projected := sort.(*plan.Project)
+	if projected {
+		sort = project.Input
+	}
+	if projected && volatileHere(project) {
+		return n
+	}
+	late := p.materializeLate(sort)
+	if late == sort {
+		return n
+	}
+	fetch := late.Inputs()[0].(*plan.Join)
+	fetch.Right = plan.WithInputs(limit, fetch.Right)
+	if projected {
+		return plan.WithInputs(project, late)
+	}
+	return late
+}
+
 // passedThrough returns the scan under n's projections and filters, if there is one. For each column
 // of n that is one of the scan's, perhaps renamed, and that nothing computes with, it gives the scan's id.
 func passedThrough(n plan.Node) (*plan.Scan, map[expr.ColID]expr.ColID) {

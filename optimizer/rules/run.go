@@ -94,6 +94,7 @@ func (p *planner) steps() []pass {
 		p.when(pruneColumns, p.narrowColumns),
 		p.when(indexScan, everywhere(eachNode(p.useIndex))),
 		p.when(indexScan, everywhere(eachNode(p.joinByIndex))),
+		p.when(lateMaterialization, everywhere(eachNode(p.materializePage))),
 		p.when(lateMaterialization, everywhere(eachNode(p.materializeLate))),
 		everywhere(eachNode(p.informScans)),
 		p.when(zoneAggregates, everywhere(eachNode(p.aggregateZones))),

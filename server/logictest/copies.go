@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 	"github.com/winnowdb/winnow/sql/types"
 )
 
@@ -77,12 +77,12 @@ func (c *Client) shadows(ctx context.Context, sql string) (string, error) {
 		}
 		if query == "" {
 			var err error
-			if query, err = c.writeCopy(ctx, parser.QuoteIdent(name)); err != nil {
+			if query, err = c.writeCopy(ctx, lexical.QuoteIdent(name)); err != nil {
 				return "", err
 			}
 			c.copies.tables[name] = query
 		}
-		shadows = append(shadows, parser.QuoteIdent(name)+" AS NOT MATERIALIZED ("+query+")")
+		shadows = append(shadows, lexical.QuoteIdent(name)+" AS NOT MATERIALIZED ("+query+")")
 	}
 	return strings.Join(shadows, ", "), nil
 }
@@ -95,7 +95,7 @@ func (c *Client) writeCopy(ctx context.Context, name string) (string, error) {
 	}
 	var written, read []string
 	for i, field := range shape.fields[1:] {
-		column, t := parser.QuoteIdent(field.Name), typeOf(field)
+		column, t := lexical.QuoteIdent(field.Name), typeOf(field)
 		if survivesParquet(t) {
 			written = append(written, fmt.Sprintf("%s AS c%d", column, i))
 		} else {

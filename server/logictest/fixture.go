@@ -13,7 +13,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 	"github.com/winnowdb/winnow/sql/types"
 )
 
@@ -78,9 +78,9 @@ func (f *Fixture) load(path string) (err error) {
 func (c *Client) Create(ctx context.Context, f Fixture) error {
 	var columns []string
 	for _, column := range f.columns {
-		columns = append(columns, parser.QuoteIdent(column.name)+" "+column.kind.String())
+		columns = append(columns, lexical.QuoteIdent(column.name)+" "+column.kind.String())
 	}
-	name := parser.QuoteIdent(f.name)
+	name := lexical.QuoteIdent(f.name)
 	if err := c.Exec(ctx, "CREATE TABLE "+name+" ("+strings.Join(columns, ", ")+")"); err != nil {
 		return err
 	}

@@ -85,7 +85,7 @@ func (s *Session) Bind(name, statementName string, args []Argument, binary []boo
 		if err != nil {
 			return err
 		}
-		s.timing.about(prep.statement.source)
+		s.announce(prep.statement.source)
 		if name == "" {
 			s.ClosePortal("")
 		} else if err := s.checkPortalName(name); err != nil {

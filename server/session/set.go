@@ -6,7 +6,7 @@ import (
 
 	pg_query "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 )
@@ -79,7 +79,7 @@ func settingText(name string, args []*pg_query.Node) (string, error) {
 		case arg.GetAConst() == nil:
 			return "", pgerror.New(pgerror.SyntaxError, "SET takes only constants")
 		case key == "search_path":
-			texts[i] = parser.QuoteIdent(constantText(arg))
+			texts[i] = lexical.QuoteIdent(constantText(arg))
 		default:
 			texts[i] = constantText(arg)
 		}

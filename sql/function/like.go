@@ -170,10 +170,10 @@ func (p *likePattern) matchPlain(texts *vector.Vector, out []int64, negate int64
 		}
 	default:
 		middle, ends := p.segments[1:last], len(prefix)+len(suffix)
-		markCandidates(texts, longestLiteral(middle), out)
+		settled := markCandidates(texts, longestLiteral(middle), out) && len(middle) == 1 && ends == 0
 		for i, candidate := range out {
 			ok := candidate != 0
-			if ok {
+			if !settled && ok {
 				s := texts.Text(i)
 				ok = len(s) >= ends && strings.HasPrefix(s, prefix) && strings.HasSuffix(s, suffix) &&
 					containsInOrder(s[len(prefix):len(s)-len(suffix)], middle)

@@ -8,14 +8,15 @@ import (
 )
 
 // markCandidates sets out[i] to 0 if row i is known not to contain literal, and else to 1. Where
-// the rows lie close together and in order, as a scan leaves them, one search passes over many.
-func markCandidates(texts *vector.Vector, literal string, out []int64) {
+// the rows lie close together and in order, as a scan leaves them, one search passes over many,
+// and it reports that every row marked does contain it.
+func markCandidates(texts *vector.Vector, literal string, out []int64) (exact bool) {
 	end, dense := denseExtent(texts.Words)
 	if !dense || literal == "" {
 		for i := range out {
 			out[i] = 1
 		}
-		return
+		return false
 	}
 	// next is the first place of literal from the start of the current row on, or end.
 	data, next := borrowString(texts.Data[:end]), -1
@@ -28,6 +29,7 @@ func markCandidates(texts *vector.Vector, literal string, out []int64) {
 		}
 		out[i] = boolWord(next+len(literal) <= start+int(span>>32))
 	}
+	return true
 }
 
 // denseExtent reports whether spans ascend and fill half of their extent or more, and returns where that ends.

@@ -30,7 +30,7 @@ func init() {
 	}
 	scalar("format", takes(types.Text), types.Text, perRow(formatText)).seesNulls().stable()
 	scalar("format", takes(types.Text, anyType), types.Text, perRow(formatText)).variadic().seesNulls().stable()
-	scalar("quote_ident", takes(types.Text), types.Text, pure1(quoteIdentifier))
+	scalar("quote_ident", takes(types.Text), types.Text, pure1(lexical.QuoteIdent))
 	quote := perRow(func(c *call) (string, error) {
 		if c.null(0) {
 			return "NULL", nil
@@ -74,14 +74,6 @@ func (c *call) joined(first int, separator string) []byte {
 		}
 	}
 	return out
-}
-
-func quoteIdentifier(name string) string {
-	plain := strings.TrimLeft(name, "abcdefghijklmnopqrstuvwxyz_0123456789") == ""
-	if plain && name != "" && !isASCIIDigit(rune(name[0])) && !lexical.Restricted(name) {
-		return name
-	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 }
 
 func quoteLiteral(s string) string {
@@ -266,7 +258,7 @@ func (f *formatter) convert(position int) (string, error) {
 	s := string(f.appendOutput(nil, f.last))
 	switch kind {
 	case 'I':
-		return quoteIdentifier(s), nil
+		return lexical.QuoteIdent(s), nil
 	case 'L':
 		return quoteLiteral(s), nil
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 	"github.com/winnowdb/winnow/sql/pgerror"
 )
 
@@ -142,7 +143,7 @@ func TestQuoteIdent(t *testing.T) {
 		"a_1": "a_1", "update": "update", "json": "json",
 		"": `""`, "1a": `"1a"`, "A": `"A"`, "select": `"select"`, "int": `"int"`, `a"b`: `"a""b"`, "é": `"é"`,
 	} {
-		if got := QuoteIdent(name); got != want {
+		if got := lexical.QuoteIdent(name); got != want {
 			t.Errorf("QuoteIdent(%q) = %s, want %s", name, got, want)
 		}
 	}

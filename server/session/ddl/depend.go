@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/winnowdb/winnow/catalog"
-	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 	"github.com/winnowdb/winnow/storage/table"
 )
 
@@ -188,7 +188,7 @@ func readsColumn(r *catalog.Relation, oid catalog.OID, id catalog.ColumnID) bool
 func (d *command) describe(o object) string {
 	s := d.snapshot()
 	if o.kind == aSchema {
-		return "schema " + parser.QuoteIdent(s.Schema(o.oid).Name)
+		return "schema " + lexical.QuoteIdent(s.Schema(o.oid).Name)
 	}
 	r := s.Relation(o.oid)
 	whole := string(r.Kind) + " " + d.display(&r.Header)

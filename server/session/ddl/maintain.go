@@ -7,7 +7,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/winnowdb/winnow/catalog"
-	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/storage/table"
 )
@@ -227,7 +227,7 @@ func (t *draft) sortRows() error {
 	for i, k := range x.Keys {
 		// COALESCE keeps a number from being taken for a position.
 		if keys[i] = "coalesce(" + k.Expression + ")"; k.Column != 0 {
-			keys[i] = parser.QuoteIdent(t.Column(k.Column).Name)
+			keys[i] = lexical.QuoteIdent(t.Column(k.Column).Name)
 		}
 		keys[i] += map[bool]string{true: " DESC"}[k.Descending] + map[bool]string{true: " NULLS FIRST", false: " NULLS LAST"}[k.NullsFirst]
 	}

@@ -8,7 +8,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/winnowdb/winnow/catalog"
-	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/storage/table"
 )
@@ -259,7 +259,7 @@ func chooseName(table string, columns []string, label string, free func(string) 
 // display returns the name of a relation or an index as messages give it: with its schema if it needs one.
 func (d *command) display(h *catalog.Header) string {
 	if d.stmt.Visible(d.ctx, h) {
-		return parser.QuoteIdent(h.Name)
+		return lexical.QuoteIdent(h.Name)
 	}
 	return d.stmt.Snapshot().QualifiedName(h)
 }

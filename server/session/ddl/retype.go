@@ -8,7 +8,7 @@ import (
 	"github.com/winnowdb/winnow/catalog"
 	"github.com/winnowdb/winnow/executor/modify"
 	"github.com/winnowdb/winnow/sql/expr"
-	"github.com/winnowdb/winnow/sql/parser"
+	"github.com/winnowdb/winnow/sql/parser/lexical"
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/sql/types"
 	"github.com/winnowdb/winnow/storage/table"
@@ -81,7 +81,7 @@ func (t *draft) changeType(c *catalog.Column, def *pg.ColumnDef) (_ *expr.Expr, 
 	if using == nil {
 		using = pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(c.Name)}, -1)
 		mismatch = pgerror.New(pgerror.DatatypeMismatch, `column "%s" cannot be cast automatically to type %s`, c.Name, typeLabel(c.Type)).
-			WithHint(`You might need to specify "USING %s::%s".`, parser.QuoteIdent(c.Name), c.Type)
+			WithHint(`You might need to specify "USING %s::%s".`, lexical.QuoteIdent(c.Name), c.Type)
 	} else if c.Generated {
 		return nil, pgerror.New(pgerror.InvalidColumnDefinition, "cannot specify USING when altering type of generated column")
 	}

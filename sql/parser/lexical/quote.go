@@ -1,10 +1,6 @@
-package parser
+package lexical
 
-import (
-	"strings"
-
-	"github.com/winnowdb/winnow/sql/parser/lexical"
-)
+import "strings"
 
 // QuoteIdent returns name as it must be written in SQL, like PostgreSQL's quote_ident.
 func QuoteIdent(name string) string {
@@ -21,5 +17,5 @@ func isBare(name string) bool {
 			return false
 		}
 	}
-	return name != "" && !lexical.Restricted(name)
+	return name != "" && !Restricted(name)
 }
