@@ -2,15 +2,20 @@ package executor
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/winnowdb/winnow/filters"
 	"github.com/winnowdb/winnow/optimizer/plan"
 	"github.com/winnowdb/winnow/sql/expr"
+	"github.com/winnowdb/winnow/sql/vector"
 	"github.com/winnowdb/winnow/storage"
 )
 
-// maxTaskRows splits very large row groups, so that a file of only one still uses every core.
-const maxTaskRows = 1 << 20
+// Row groups are split into tasks within these sizes, so that a file of only one still uses every core.
+const (
+	minTaskRows = 1 << 16
+	maxTaskRows = 1 << 20
+)
 
 // scan is what the workers of one Scan share: its conditions, and the units that remain to be read.
 type scan struct {
@@ -40,6 +45,8 @@ type scanCond struct {
 type scanTask struct {
 	unit       storage.Unit
 	start, end int
+	// begun, which the tasks of a split unit share, is set by the first that reads from it. It is nil for a whole unit.
+	begun *atomic.Bool
 }
 
 func (r *run) scan(n *plan.Scan, cols []expr.ColID) (flow, error) {
@@ -79,12 +86,30 @@ func (s *scan) read(units []storage.Unit) flow {
 	if slices.ContainsFunc(units, storage.IsRemote) {
 		return s.readRemote(units)
 	}
+	step := s.taskRows(units)
 	for _, unit := range units {
-		for start := 0; start < unit.Rows(); start += maxTaskRows {
-			s.tasks = append(s.tasks, scanTask{unit, start, min(start+maxTaskRows, unit.Rows())})
+		var begun *atomic.Bool
+		if unit.Rows() > step {
+			begun = new(atomic.Bool)
+		}
+		for start := 0; start < unit.Rows(); start += step {
+			s.tasks = append(s.tasks, scanTask{unit, start, min(start+step, unit.Rows()), begun})
 		}
 	}
 	return single(&stage{tasks: len(s.tasks), newCursor: s.newCursor})
+}
+
+// taskRows returns the most rows in a task. A unit with more than one worker's share of all rows is split, although
+// both workers may then decompress the same page. That does not pay where few of its rows are wanted.
+func (s *scan) taskRows(units []storage.Unit) int {
+	if _, limited := s.r.limited.Load(s.node); limited || s.node.Order != nil || slices.Contains(s.sources, storage.RowID) {
+		return maxTaskRows
+	}
+	total := 0
+	for _, unit := range units {
+		total += unit.Rows()
+	}
+	return min(max(total/s.r.threads/vector.BatchRows*vector.BatchRows+vector.BatchRows, minTaskRows), maxTaskRows)
 }
 
 func (s *scan) record(update func(*plan.Actual)) {

@@ -75,7 +75,7 @@ func (c *scanCursor) seek(task int) (err error) {
 	if c.spans, err = c.prune(t); len(c.spans) == 0 || err != nil {
 		return err
 	}
-	c.unitsRead += int64(b2i(t.start == 0))
+	c.unitsRead += int64(b2i(t.begun == nil || !t.begun.Swap(true)))
 	c.ranges, c.retestAt = 0, 0
 	for i := range c.slots {
 		c.slots[i].lastUse = -1

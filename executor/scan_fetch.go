@@ -71,7 +71,7 @@ func (r *run) noteLimit(n plan.Node) {
 // readRemote is read for units of which some are remote. Each is one task, since a part of one may cost as much to fetch.
 func (s *scan) readRemote(units []storage.Unit) flow {
 	for _, unit := range units {
-		s.tasks = append(s.tasks, scanTask{unit, 0, unit.Rows()})
+		s.tasks = append(s.tasks, scanTask{unit: unit, end: unit.Rows()})
 	}
 	f := &fetcher{scan: s, jobs: make([]*fetchJob, len(units)), held: s.r.hold(), room: min(fetchAheadBytes, s.r.account.Room()/4)}
 	f.ctx, f.cancel = context.WithCancel(s.r.ctx)

@@ -70,14 +70,14 @@ func (c *scanCursor) prune(t scanTask) ([]span, error) {
 	for _, f := range c.active {
 		var err error
 		if spans, err = c.pruneWithin(c.reader, f.scanCond, spans); len(spans) == 0 || err != nil {
-			f.unitsRemoved += int64(b2i(t.start == 0))
+			f.unitsRemoved += int64(b2i(t.begun == nil))
 			return nil, err
 		}
 	}
 	for _, f := range c.active {
 		var err error
 		if spans, err = c.pruneByDictionary(f, t.unit, spans); len(spans) == 0 || err != nil {
-			f.unitsRemoved += int64(b2i(t.start == 0))
+			f.unitsRemoved += int64(b2i(t.begun == nil))
 			return nil, err
 		}
 	}

@@ -156,20 +156,21 @@ func TestSkippingNeitherHidesNorAddsErrors(t *testing.T) {
 	l.wantRows("SELECT k, (SELECT x FROM (VALUES (1), (8), (8)) v(x) WHERE x = k) FROM t ORDER BY k LIMIT 1", "1 1")
 }
 
-func TestBoundSkipsPagesOfOneRowGroup(t *testing.T) {
+func TestScansSkipPagesOfOneRowGroup(t *testing.T) {
 	l, ids := newLab(t), vector.New(types.Int8, 200000)
 	for i := range ids.Words {
 		ids.Words[i] = int64(i)
 	}
 	l.write("t", parquet.WriteOptions{RowGroupRows: ids.Len, PageBytes: 16 << 10, NoDictionary: true}, []string{"k"}, ids)
 	for sql, want := range map[string]string{
+		"SELECT sum(k) FROM t WHERE k > 199997":                       "399997",
 		"SELECT k FROM t ORDER BY k LIMIT 1 OFFSET 3":                 "3",
 		"SELECT k FROM t ORDER BY k DESC LIMIT 1 OFFSET 5000":         "194999",
 		"SELECT k FROM t WHERE k % 7 = 1 ORDER BY k LIMIT 1 OFFSET 1": "8",
 	} {
 		l.wantRows(sql, want)
-		if w := l.work(sql, ""); w.Rows > ids.Len/10 {
-			t.Errorf("%s: read %d rows", sql, w.Rows)
+		if w := l.work(sql, ""); w.Rows > ids.Len/10 || w.Groups != 1 {
+			t.Errorf("%s: read %d rows of %d row groups", sql, w.Rows, w.Groups)
 		}
 	}
 }
