@@ -60,6 +60,9 @@ func (c *aggregateCall) orderless() bool {
 	return false
 }
 
+// needsOrder reports whether the call must get its rows in the order of the input, as it would in PostgreSQL.
+func (c *aggregateCall) needsOrder() bool { return c.Func.Lists && !c.staged() }
+
 // byArm reports whether the call takes the values of its CASE or COALESCE an arm at a time.
 func (c *aggregateCall) byArm() bool {
 	return c.Filter == nil && len(c.Args) == 1 && c.Func.Strict && c.orderless() && expr.HasArms(c.inputs[0])
@@ -122,7 +125,19 @@ func (r *run) groupingSets(n *plan.GroupingSets, cols []expr.ColID) (flow, error
 	return concat(flows...), nil
 }
 
-func (a *aggregation) over(input plan.Node) ([]flow, error) { return a.group(a.r.open(input, a.input)) }
+func (a *aggregation) over(input plan.Node) ([]flow, error) {
+	return a.group(a.ordered(a.r.open(input, a.input)))
+}
+
+// ordered makes the input one task, if some call needs that. Its rows are still computed in parallel.
+func (a *aggregation) ordered(input flow) flow {
+	for i := range a.calls {
+		if a.calls[i].needsOrder() {
+			return serial(a.r.inOrder(input, a.r.threads).next)
+		}
+	}
+	return input
+}
 
 // group returns, for each set, the flow of its keys and then the calls' results.
 func (a *aggregation) group(input flow) ([]flow, error) {

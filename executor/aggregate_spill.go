@@ -55,7 +55,7 @@ func (g *grouper) spilledGroups(overflow *partitions) flow {
 		}
 		inner := *g.aggregation
 		inner.sets, inner.depth = [][]int{g.set}, g.depth+1
-		flows, err := inner.group(overflow.read(overflow.blocks[part]).each(func() (step, error) {
+		flows, err := inner.group(g.ordered(overflow.read(overflow.blocks[part])).each(func() (step, error) {
 			w, err := g.newWorker()
 			return func(b *vector.Batch) (*vector.Batch, error) {
 				mu.Lock()

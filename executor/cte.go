@@ -33,25 +33,9 @@ func (r *run) with(n *plan.With, cols []expr.ColID) flow {
 		if err != nil {
 			return nil, err
 		}
-		f, err := rows(reader, at)
-		if err == nil && isSorted(n.Def) {
-			// As one task, the rows reach even an aggregate in order.
-			f = serial(reader.inOrder(f, 1).next)
-		}
-		return f, err
+		return rows(reader, at)
 	})
 	return r.open(n.Body, cols)
-}
-
-// isSorted reports whether n's rows come in the order of a sort.
-func isSorted(n plan.Node) bool {
-	switch n.(type) {
-	case *plan.Sort:
-		return true
-	case *plan.Project, *plan.Filter, *plan.Limit, *plan.DistinctOn:
-		return isSorted(n.Inputs()[0])
-	}
-	return false
 }
 
 func (r *run) materialize(n *plan.With) (sharedRows, error) {

@@ -11,12 +11,12 @@ func init() {
 	for _, t := range takes(types.Text, types.Bytea) {
 		aggregate("string_agg", takes(t, t), t, folded(func(s *joinedText, _ *foldCall) (types.Value, error) {
 			return types.TextValue(borrowString(s.text[s.lead:])), nil
-		})).seesNulls()
+		})).seesNulls().lists()
 	}
 	aggregate("array_agg", takes(anyNonArray), anyArray, folded(func(l *valueList, f *foldCall) (types.Value, error) {
 		return listValue(f.args[0], l.values()), nil
-	})).seesNulls().infallible()
-	aggregate("array_agg", takes(anyArray), anyArray, folded(accumulatedArrays)).seesNulls()
+	})).seesNulls().lists().infallible()
+	aggregate("array_agg", takes(anyArray), anyArray, folded(accumulatedArrays)).seesNulls().lists()
 	for _, t := range takes(types.Int2, types.Int4, types.Int8) {
 		for name, pick := range map[string]func(*bitFold) int64{
 			"bit_and": func(s *bitFold) int64 { return ^s.zeros },

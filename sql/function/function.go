@@ -78,6 +78,8 @@ type Func struct {
 	Direct int
 	// OrderedSet says that the aggregate is called WITHIN GROUP.
 	OrderedSet bool
+	// Lists says that the aggregate's result shows the order in which its rows came.
+	Lists bool
 	// Generate starts a SetReturning function on one row of arguments.
 	Generate func(env Env, argTypes []types.Type, args []types.Value) (Generator, error)
 	// Columns names the results of a SetReturning function that has several, or one with a name of its own.

@@ -28,10 +28,10 @@ func init() {
 		}
 		scalar(prefix+"_object", takes(textArray), t, building(jsonObjectOfArrays))
 		scalar(prefix+"_object", takes(textArray, textArray), t, building(jsonObjectOfArrays))
-		aggregate(prefix+"_agg", takes(anyElement), t, folded(aggregatedJSONArray)).seesNulls().stable()
+		aggregate(prefix+"_agg", takes(anyElement), t, folded(aggregatedJSONArray)).seesNulls().lists().stable()
 		aggregate(prefix+"_object_agg", takes(anyType, anyType), t, folded(func(s *jsonPairs, f *foldCall) (types.Value, error) {
 			return finishJSON(f.result, slices.Concat([]byte("{ "), s.text[len(", "):], []byte(" }")))
-		})).seesNulls().stable()
+		})).seesNulls().lists().stable()
 	}
 	for name, t := range map[string]types.Type{"array_to_json": anyArray, "row_to_json": types.Record} {
 		scalar(name, takes(t), types.JSON, toJSON).stable().infallible()

@@ -96,6 +96,8 @@ func (f *Func) variadic() *Func { f.Variadic = true; return f }
 // seesNulls makes f one whose kernel is also given the rows with NULLs.
 func (f *Func) seesNulls() *Func { f.Strict = false; return f }
 
+func (f *Func) lists() *Func { f.Lists = true; return f }
+
 // infallible says that f's kernel returns no error, though its Go type could.
 func (f *Func) infallible() *Func { f.CanFail = false; return f }
 
