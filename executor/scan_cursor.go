@@ -115,6 +115,11 @@ func (c *scanCursor) next() (*vector.Batch, error) {
 			return b, err
 		}
 		c.noteWidth()
+		if c.r.Yield != nil {
+			if err := c.r.Yield(); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return nil, c.held.resize(c.reader.Size())
 }

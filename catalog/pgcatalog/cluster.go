@@ -150,6 +150,8 @@ func settingRows(x *Inspector) rows {
 		kind, unit := "string", null
 		if _, err := strconv.Atoi(s.Initial); err == nil {
 			kind = "integer"
+		} else if s.Enum {
+			kind = "enum"
 		} else if s.Initial == "on" || s.Initial == "off" {
 			kind = "bool"
 		}

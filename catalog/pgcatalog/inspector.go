@@ -37,6 +37,8 @@ type Setting struct {
 	Initial, Reset string
 	// Context says who may change it: internal (nobody), superuser or user.
 	Context string
+	// Enum marks a setting that would pass for a boolean, but takes other words too.
+	Enum bool
 }
 
 // Inspector is the catalog as one statement's queries see it. It is safe for concurrent use. Its unexported

@@ -169,7 +169,7 @@ func (w *world) live(mode Mode, template uint64, values ...int) (flipped rules.S
 
 func (w *world) request(v Viewer, budget time.Duration, m Metric) Request {
 	return Request{Viewer: v, Budget: budget, Metric: m, Report: func(line string) { w.Log(line) },
-		Open: func(_ context.Context, _ Owner, s Statement) (Job, error) {
+		Open: func(_ context.Context, _ Owner, s Statement, _ func()) (Job, error) {
 			first, second, _ := strings.Cut(s.SQL, " ")
 			template, _ := strconv.ParseUint(first, 10, 64)
 			value, err := strconv.Atoi(second)

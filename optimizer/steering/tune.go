@@ -24,7 +24,10 @@ const (
 	worthTuning = time.Millisecond
 )
 
-var errOutOfTime = errors.New("the budget is spent")
+var (
+	errOutOfTime = errors.New("the budget is spent")
+	errInTheWay  = errors.New("another session waits for a table that it reads")
+)
 
 // Request is a call for tuning.
 type Request struct {
@@ -32,7 +35,8 @@ type Request struct {
 	Budget time.Duration
 	Metric Metric
 	// Open binds a sample. It fails unless that is a query which its owner may run and which has no effects.
-	Open func(ctx context.Context, owner Owner, s Statement) (Job, error)
+	// The job may call giveWay, from any goroutine, to have its work cut short and itself closed.
+	Open func(ctx context.Context, owner Owner, s Statement, giveWay func()) (Job, error)
 	// Report takes a line on the progress. It names queries by id, not by text.
 	Report func(line string)
 }
@@ -161,16 +165,22 @@ func (t *tuner) with(task *task, s sample, work func(*bench) error) bool {
 	if task.broken[s.Literals] || t.remaining() <= 0 {
 		return false
 	}
-	err := t.open(task, s, work)
-	if err != nil && t.remaining() > 0 {
+	whole := t.ctx
+	ctx, stop := context.WithCancelCause(whole)
+	defer func() { stop(nil); t.ctx = whole }()
+	t.ctx = ctx
+	err := t.open(task, s, func() { stop(errInTheWay) }, work)
+	if err != nil && errors.Is(context.Cause(ctx), errInTheWay) {
+		t.report("a sample of query %d is put off: %v", task.id(), errInTheWay)
+	} else if err != nil && t.remaining() > 0 {
 		task.broken[s.Literals] = true
 		t.report("a sample of query %d is left out: %v", task.id(), err)
 	}
 	return err == nil
 }
 
-func (t *tuner) open(task *task, s sample, work func(*bench) error) error {
-	job, err := t.Open(t.ctx, task.Owner, s.Statement)
+func (t *tuner) open(task *task, s sample, giveWay func(), work func(*bench) error) error {
+	job, err := t.Open(t.ctx, task.Owner, s.Statement, giveWay)
 	if err != nil {
 		return err
 	}

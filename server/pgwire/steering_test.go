@@ -110,6 +110,7 @@ func TestTuningSteersUntilTheTableChanges(t *testing.T) {
 	_, c = steeredServer(t, dir)
 	c.steered(true)
 	c.run("SET winnow.steering = explore")
+	c.expect("SELECT setting, vartype FROM pg_settings WHERE name = 'winnow.steering'", "explore enum")
 	for range 5 {
 		c.expect(unseen, want)
 	}
@@ -145,6 +146,35 @@ func TestTuningLearnsOnAServerThatIsNeverIdle(t *testing.T) {
 		t.Errorf("notices: %s", all)
 	}
 	c.steered(true)
+}
+
+func TestTuningGivesWayToASessionThatWaitsForItsTable(t *testing.T) {
+	server, c := steeredServer(t, "")
+	c.run("CREATE TABLE size AS SELECT 2000000::int8 AS n")
+	c.run("SELECT sum(g % 7) FROM size, generate_series(1, n) g")
+	c.run("UPDATE size SET n = 1e15")
+	other, err := pgx.Connect(t.Context(), server.URL())
+	if err != nil {
+		t.Fatal(err)
+	}
+	dropped := make(chan error, 1)
+	go func() {
+		var err error
+		for held := false; !held && err == nil; time.Sleep(10 * time.Millisecond) {
+			err = other.QueryRow(t.Context(), "SELECT count(*) > 0 FROM pg_locks WHERE relation = 'size'::regclass").Scan(&held)
+		}
+		if err == nil {
+			_, err = other.Exec(t.Context(), "DROP TABLE size")
+		}
+		dropped <- err
+	}()
+	c.run("CALL winnow.tune('1 minute')")
+	if err := <-dropped; err != nil {
+		t.Fatal(err)
+	}
+	if all := strings.Join(c.notices, "\n"); !strings.Contains(all, "is put off") || !strings.Contains(all, "tuning is done") {
+		t.Errorf("notices: %s", all)
+	}
 }
 
 func TestTuningHasNoEffectsAndKeepsToItsOwner(t *testing.T) {

@@ -28,6 +28,7 @@ func (e *env) Settings() []pgcatalog.Setting {
 		}
 		list[i] = pgcatalog.Setting{
 			Name: def.name, Value: now.get(key), Summary: def.summary, Initial: def.initial, Reset: initial.get(key), Context: context,
+			Enum: def.name == steeringModeSetting,
 		}
 	}
 	return list

@@ -87,7 +87,7 @@ var definitionList = []*definition{
 	{"winnow.disabled_rules", "", ruleList(func(v *values) *[]string { return &v.disabledRules }), unreported, "Optimizer rules to switch off."},
 	{"winnow.enabled_rules", "", ruleList(func(v *values) *[]string { return &v.enabledRules }), unreported, "Optimizer rules to switch on."},
 	{"winnow.send_timeout", "1min", duration(func(v *values, d time.Duration) { v.sendTimeout = d }), unreported, "How long a client may leave its results unread; 0 is no limit."},
-	{"winnow.steering", "on", steeringSetting, unreported, "Whether queries get the rules that were learned for them, or try candidates."},
+	{steeringModeSetting, "on", steeringSetting, unreported, "Whether queries get the rules that were learned for them, or try candidates."},
 	{"winnow.steering_method", "auto", oneOf([]string{"auto", "reuse", "model"}), unreported, "How what was learned is carried to a query."},
 	{"winnow.threads", strconv.Itoa(min(runtime.GOMAXPROCS(0), maxThreads)), integer(1, maxThreads, func(v *values, n int) { v.threads = n }), unreported, "The most workers for one query."},
 	{"xmloption", "content", oneOf([]string{"content"}, "document"), unreported, "How XML is read."},

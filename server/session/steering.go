@@ -27,8 +27,10 @@ func (n steeringNote) Save(state []byte) error { return n.db.SyncNote(steeringKe
 // Close saves the history of queries. Every session must have ended, and the catalog must still be open.
 func (e *Engine) Close() error { return e.advisor.Close() }
 
+const steeringModeSetting = "winnow.steering"
+
 func (v *values) steeringMode() steering.Mode {
-	switch mode, method := v.get("winnow.steering"), v.get("winnow.steering_method"); {
+	switch mode, method := v.get(steeringModeSetting), v.get("winnow.steering_method"); {
 	case mode == "off":
 		return steering.Off
 	case mode == "explore":

@@ -25,7 +25,7 @@ type trial struct {
 }
 
 // openTrial is steering.Request.Open.
-func (c *courtesy) openTrial(ctx context.Context, owner steering.Owner, sample steering.Statement) (_ steering.Job, err error) {
+func (c *courtesy) openTrial(ctx context.Context, owner steering.Owner, sample steering.Statement, giveWay func()) (_ steering.Job, err error) {
 	c.nextSample()
 	s := c.tuner
 	role := s.config.Catalog.Snapshot().Role(owner.Role)
@@ -53,6 +53,7 @@ func (c *courtesy) openTrial(ctx context.Context, owner steering.Owner, sample s
 		t.Close()
 		return nil, err
 	}
+	go c.watchLocks(ctx, giveWay)
 	return t, nil
 }
 

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/winnowdb/winnow/optimizer/steering"
+	"github.com/winnowdb/winnow/storage/table"
 )
 
 const (
@@ -57,6 +59,18 @@ func (c *courtesy) othersBusy() bool {
 		}
 	}
 	return false
+}
+
+// watchLocks calls giveWay if, before ctx ends, another session waits for a lock of the tuner's.
+func (c *courtesy) watchLocks(ctx context.Context, giveWay func()) {
+	const interval = 20 * time.Millisecond
+	db := c.tuner.engine.Store()
+	obstructed := func(l table.Lock) bool { return slices.Contains(l.Blockers, c.tuner.pid) }
+	for pause(ctx, interval); ctx.Err() == nil; pause(ctx, interval) {
+		if db.LockWaiters() > 0 && slices.ContainsFunc(db.Locks(), obstructed) {
+			giveWay()
+		}
+	}
 }
 
 // nextSample goes back to running alone if the crowd has left.
