@@ -43,7 +43,7 @@ func (s *Server) serve(life, draining context.Context, socket net.Conn) {
 	defer end(nil)
 	draining, drain := context.WithCancel(draining)
 	defer drain()
-	below := &outlet{Conn: socket, life: life}
+	below := &outlet{Conn: socket, life: life, log: s.log}
 	c := &conn{server: s, socket: below, life: life, out: &sender{socket: below, outlet: below, lost: end}}
 	defer func() {
 		end(nil) // Closing an encrypted stream writes to it, and must not wait long.
@@ -64,8 +64,11 @@ func (s *Server) serve(life, draining context.Context, socket net.Conn) {
 	// Any other error is the socket's, so there is no one to tell.
 	var fatal *pgerror.Error
 	if errors.As(err, &fatal) {
-		if fatal.Code == pgerror.InternalError {
+		switch fatal.Code {
+		case pgerror.InternalError:
 			s.log.Error("connection failed", "error", fatal.Message, "stack", fatal.Stack)
+		case pgerror.TooManyConnections:
+			s.log.Warn("connection refused", "client", socket.RemoteAddr().String(), "error", fatal.Message)
 		}
 		end(fatal)
 		hurry()

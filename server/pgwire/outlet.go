@@ -3,6 +3,7 @@ package pgwire
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net"
 	"os"
 	"sync"
@@ -19,6 +20,7 @@ const outletPoll = 100 * time.Millisecond
 type outlet struct {
 	net.Conn
 	life context.Context
+	log  *slog.Logger
 	// session is nil until the login is over, which has a deadline of its own.
 	session *session.Session
 	// mu is for TLS, which may answer a record on the goroutine that reads ahead.
@@ -53,8 +55,10 @@ func (o *outlet) Write(p []byte) (int, error) {
 		}
 		switch limit := o.session.SendTimeout(); {
 		case !errors.Is(err, os.ErrDeadlineExceeded),
-			o.life.Err() != nil && now.Sub(began) >= farewellTimeout,
-			limit > 0 && now.Sub(progress) >= limit:
+			o.life.Err() != nil && now.Sub(began) >= farewellTimeout:
+			return 0, err
+		case limit > 0 && now.Sub(progress) >= limit:
+			o.log.Info("session terminated", "pid", o.session.PID(), "client", o.RemoteAddr().String(), "error", "the client left its results unread for winnow.send_timeout")
 			return 0, err
 		case o.session.Interruption() != nil:
 			o.unsent = append([]byte{}, data...)
