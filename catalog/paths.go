@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/winnowdb/winnow/sql/pgerror"
 	"github.com/winnowdb/winnow/storage/files"
@@ -14,28 +15,57 @@ import (
 // fileTable is a file or a folder that appears as a table.
 type fileTable struct{ name, path string }
 
-// fileTables looks through the paths, anew each time so that files may come and go, for tables with wanted names.
-func (c *Catalog) fileTables(ctx context.Context, wanted func(name string) bool) ([]fileTable, error) {
-	ctx = files.Remembering(ctx)
-	var tables []fileTable
-	var failure error
-	add := func(path string, e files.Entry) {
-		name, path := tableName(e), files.Clean(path)
-		t := fileTable{name, path}
-		isTable := failure == nil && wanted(name) && !slices.Contains(tables, t)
-		if isTable && e.Dir {
-			isTable, failure = c.parquet.Holds(ctx, path)
-		}
-		if isTable {
-			tables = append(tables, t)
-		}
+// pathListing is what one statement has seen in the server's paths. Files may come and go between statements.
+type pathListing struct {
+	catalog *Catalog
+	// found is nil until the paths have been looked through.
+	found atomic.Pointer[[]candidate]
+}
+
+// A candidate is a table, unless it is a folder without Parquet files.
+type candidate struct {
+	fileTable
+	dir bool
+}
+
+func (l *pathListing) candidates(ctx context.Context) ([]candidate, error) {
+	if found := l.found.Load(); found != nil {
+		return *found, nil
 	}
-	for _, path := range c.paths {
-		if err := c.visitPath(ctx, path, add); err != nil && !files.Missing(err) {
+	var found []candidate
+	add := func(path string, e files.Entry) {
+		found = append(found, candidate{fileTable{tableName(e), path}, e.Dir})
+	}
+	for _, path := range l.catalog.paths {
+		if err := l.catalog.visitPath(ctx, path, add); err != nil && !files.Missing(err) {
 			return nil, err
 		}
 	}
-	return tables, failure
+	l.found.Store(&found)
+	return found, nil
+}
+
+// tables returns the tables with wanted names.
+func (l *pathListing) tables(ctx context.Context, wanted func(name string) bool) ([]fileTable, error) {
+	ctx = files.Remembering(ctx)
+	candidates, err := l.candidates(ctx)
+	var tables []fileTable
+	for _, t := range candidates {
+		if !wanted(t.name) {
+			continue
+		}
+		t.path = files.Clean(t.path)
+		isTable := !slices.Contains(tables, t.fileTable)
+		if isTable && t.dir {
+			if isTable, err = l.catalog.parquet.Holds(ctx, t.path); err != nil {
+				break
+			}
+		}
+		if isTable {
+			tables = append(tables, t.fileTable)
+		}
+	}
+	return tables, err
 }
 
 // visitPath shows add whatever in one of the paths could be a table.
@@ -69,10 +99,10 @@ func (c *Catalog) visitPath(ctx context.Context, path string, add func(string, f
 	return nil
 }
 
-// findFileTable returns the table of that name, or nil. Since SQL folds names to lower
+// find returns the table of that name, or nil. Since SQL folds names to lower
 // case and file systems do not, such a name also finds the one table that folds to it.
-func (c *Catalog) findFileTable(ctx context.Context, name string) (*fileTable, error) {
-	found, err := c.fileTables(ctx, func(n string) bool { return n == name || strings.ToLower(n) == name })
+func (l *pathListing) find(ctx context.Context, name string) (*fileTable, error) {
+	found, err := l.tables(ctx, func(n string) bool { return n == name || strings.ToLower(n) == name })
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +119,8 @@ func (c *Catalog) findFileTable(ctx context.Context, name string) (*fileTable, e
 }
 
 func (c *Catalog) checkPaths(ctx context.Context) error {
-	tables, err := c.fileTables(ctx, func(string) bool { return true })
+	listing := pathListing{catalog: c}
+	tables, err := listing.tables(ctx, func(string) bool { return true })
 	if err != nil {
 		return err
 	}

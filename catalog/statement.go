@@ -35,6 +35,7 @@ type Statement struct {
 	tx       *Tx
 	snapshot atomic.Pointer[table.Meta]
 	store    *table.Statement
+	paths    *pathListing
 	// needsData says that a stored table has been opened.
 	needsData bool
 	// files holds the tables of files that have been opened.
@@ -45,7 +46,7 @@ type Statement struct {
 
 // Statement returns a statement, which must be closed once it has begun.
 func (tx *Tx) Statement(scope Scope) *Statement {
-	s := &Statement{Scope: scope, tx: tx}
+	s := &Statement{Scope: scope, tx: tx, paths: &pathListing{catalog: tx.catalog}}
 	s.Refresh()
 	return s
 }
@@ -53,7 +54,7 @@ func (tx *Tx) Statement(scope Scope) *Statement {
 // Peek returns a superuser's statement on the same catalog, for any one goroutine. It locks nothing and
 // cannot begin, so the tables that it opens give their columns but not their stored rows.
 func (s *Statement) Peek() *Statement {
-	peek := &Statement{Scope: s.Scope, tx: s.tx, peeking: true}
+	peek := &Statement{Scope: s.Scope, tx: s.tx, paths: s.paths, peeking: true}
 	peek.Role = SuperuserOID
 	peek.snapshot.Store(s.snapshot.Load())
 	return peek
@@ -173,7 +174,7 @@ func (s *Statement) findIn(ctx context.Context, schema *Schema, name string) (Ob
 	if found := s.Snapshot().Named(schema.OID, name); found != nil || schema.Name != Public {
 		return found, nil
 	}
-	file, err := c.findFileTable(ctx, name)
+	file, err := s.paths.find(ctx, name)
 	if file == nil {
 		return nil, err
 	}
@@ -187,7 +188,7 @@ func (s *Statement) Relations(ctx context.Context, schema *Schema) ([]*Relation,
 	if schema.Name != Public {
 		return relations, nil
 	}
-	files, err := c.fileTables(ctx, func(name string) bool { return snapshot.Named(schema.OID, name) == nil })
+	files, err := s.paths.tables(ctx, func(name string) bool { return snapshot.Named(schema.OID, name) == nil })
 	for _, file := range files {
 		relations = append(relations, c.builtin.file(schema, file))
 	}
