@@ -166,7 +166,7 @@ func (r *run) assemble(pieces []piece, colTypes []types.Type) (*table, error) {
 		return nil, errTooManyRows
 	}
 	c := crew{tasks: len(colTypes)}
-	err := c.run(min(r.threads, 1+t.Len/rowsPerTask), func(_, col int) error {
+	err := c.run(min(r.threads, 1+t.Len/rowsPerTask), func(_, col int) (err error) {
 		parts, size := make([]*vector.Vector, len(pieces)), int64(0)
 		for i, p := range pieces {
 			parts[i], p.Cols[col] = p.Cols[col], nil
@@ -174,11 +174,11 @@ func (r *run) assemble(pieces []piece, colTypes []types.Type) (*table, error) {
 		}
 		twice := r.hold()
 		defer twice.release()
-		if err := cmp.Or(r.check(), twice.resize(size)); err != nil {
+		if err := twice.resize(size); err != nil {
 			return err
 		}
-		t.Cols[col] = vector.Concat(colTypes[col], parts)
-		return nil
+		t.Cols[col], err = vector.Concat(colTypes[col], parts, r.check)
+		return err
 	})
 	if err != nil {
 		return nil, err

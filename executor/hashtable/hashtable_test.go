@@ -1,6 +1,8 @@
 package hashtable
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -186,6 +188,29 @@ func TestIndexTellsApartKeysWithOneTag(t *testing.T) {
 		first := uint32(row % distinct)
 		if got := x.Rows[x.Starts[id]:x.Starts[id+1]]; !slices.Equal(got, []uint32{first, first + distinct}) {
 			t.Fatalf("row %d matches %v", row, got)
+		}
+	}
+}
+
+func TestIndexCanBeStoppedBeforeEachTask(t *testing.T) {
+	const tasks, passes = 3, 3 // Rows with repeated keys are numbered, counted and listed.
+	keys := vector.New(types.Int8, tasks*taskRows)
+	for i := range keys.Words {
+		keys.Words[i] = int64(i % 1000)
+	}
+	for allowed := range tasks * passes {
+		b, done := twoWorkers, 0
+		b.Parallel = func(tasks int, work func(worker, task int) error) (err error) {
+			for task := 0; task < tasks && err == nil; task++ {
+				if done++; done > allowed {
+					return context.Canceled
+				}
+				err = work(0, task)
+			}
+			return err
+		}
+		if _, err := NewIndex([]*vector.Vector{keys}, []bool{false}, nil, b); !errors.Is(err, context.Canceled) || done != allowed+1 {
+			t.Errorf("stopped after %d tasks: began %d, error %v", allowed, done, err)
 		}
 	}
 }

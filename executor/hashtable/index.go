@@ -70,6 +70,17 @@ func (b Builder) eachBatch(cols []*vector.Vector, visit func(cols []*vector.Vect
 	})
 }
 
+// inOrder visits ids a task at a time on one worker, so that the work can be stopped between tasks.
+func (b Builder) inOrder(ids []uint32, visit func(ids []uint32, first int)) (err error) {
+	for lo := 0; lo < len(ids) && err == nil; lo += taskRows {
+		err = b.Parallel(1, func(_, _ int) error {
+			visit(ids[lo:min(lo+taskRows, len(ids))], lo)
+			return nil
+		})
+	}
+	return err
+}
+
 // NewIndex indexes rows by one or more flat key columns, which it may go on reading. A row with a NULL
 // in a column that is not null-safe matches nothing. bitmap, if not nil, is the set of the only column.
 func NewIndex(keys []*vector.Vector, nullSafe []bool, bitmap *filters.Bitmap, b Builder) (_ *Index, err error) {
@@ -89,7 +100,7 @@ func NewIndex(keys []*vector.Vector, nullSafe []bool, bitmap *filters.Bitmap, b 
 	case err != nil:
 		return nil, err
 	case repeats.Load() || x.keys < n:
-		x.listRows(ids)
+		err = x.listRows(ids, b)
 	case x.groups != nil:
 		x.Rows = ids
 	default:
@@ -223,24 +234,33 @@ func (x *Index) rank(offset uint64) uint32 {
 }
 
 // listRows sorts the rows by key number, keeping their order within a key.
-func (x *Index) listRows(ids []uint32) {
-	starts := make([]uint32, x.keys+2)
-	for _, id := range ids {
-		if id != Absent {
-			starts[id+2]++
+func (x *Index) listRows(ids []uint32, b Builder) error {
+	starts := memory.Make[uint32](x.keys+2, x.keys+2)
+	err := b.inOrder(ids, func(ids []uint32, _ int) {
+		for _, id := range ids {
+			if id != Absent {
+				starts[id+2]++
+			}
 		}
+	})
+	if err != nil {
+		return err
 	}
-	for k := 2; k < len(starts); k++ {
-		starts[k] += starts[k-1]
+	total := uint32(0)
+	for k, count := range starts {
+		total += count
+		starts[k] = total
 	}
-	x.Rows = make([]uint32, starts[x.keys+1])
-	for row, id := range ids {
-		if id != Absent {
-			x.Rows[starts[id+1]] = uint32(row)
-			starts[id+1]++
+	rows := memory.Make[uint32](int(total), int(total))
+	x.Rows, x.Starts = rows, starts[:x.keys+1]
+	return b.inOrder(ids, func(ids []uint32, first int) {
+		for i, id := range ids {
+			if id != Absent {
+				rows[starts[id+1]] = uint32(first + i)
+				starts[id+1]++
+			}
 		}
-	}
-	x.Starts = starts[:x.keys+1]
+	})
 }
 
 // CrossIndex returns the index of a join without keys, in which all n rows match every row.

@@ -48,6 +48,9 @@ type sorter struct {
 func Sort(ctx context.Context, keys []Key, n int, parallel Parallel) ([]uint32, error) {
 	all := part{memory.Make[entry](n, n), memory.Make[entry](n, n)}
 	for i := range all.entries {
+		if stopped(ctx, i) { // The first touch of so many pages is slow.
+			return nil, context.Cause(ctx)
+		}
 		all.entries[i].row = uint32(i)
 	}
 	s := sorter{ctx: ctx, keys: keys}

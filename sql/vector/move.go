@@ -203,10 +203,11 @@ func (v *Vector) DropUnusedNulls() {
 }
 
 // Concat returns the rows of all the pieces, which borrow nothing, as one sealed vector.
-func Concat(t types.Type, pieces []*Vector) *Vector {
+// check is called before each piece, and its error stops the work.
+func Concat(t types.Type, pieces []*Vector, check func() error) (*Vector, error) {
 	if len(pieces) == 1 {
 		pieces[0].Seal()
-		return pieces[0]
+		return pieces[0], nil
 	}
 	rows, size := 0, 0
 	for _, p := range pieces {
@@ -216,6 +217,9 @@ func Concat(t types.Type, pieces []*Vector) *Vector {
 	v := &Vector{words: memory.Make[int64](0, rows), data: memory.Make[byte](0, size)}
 	v.Reset(t, 0)
 	for _, p := range pieces {
+		if err := check(); err != nil {
+			return nil, err
+		}
 		if t.Layout() != types.LayoutBytes {
 			v.Append(p, nil)
 			continue
@@ -230,5 +234,5 @@ func Concat(t types.Type, pieces []*Vector) *Vector {
 		v.appendNulls(p, nil, at)
 	}
 	v.Seal()
-	return v
+	return v, nil
 }

@@ -59,7 +59,11 @@ func (d *dataset) sample(ctx context.Context, columns []int) (*vector.Batch, err
 		sample.Len += len(rows)
 	}
 	for _, column := range pieces {
-		sample.Cols = append(sample.Cols, vector.Concat(column[0].Type, column))
+		v, err := vector.Concat(column[0].Type, column, ctx.Err)
+		if err != nil {
+			return nil, err
+		}
+		sample.Cols = append(sample.Cols, v)
 	}
 	return sample, nil
 }
