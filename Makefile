@@ -28,7 +28,6 @@ ROUNDS ?= 100
 DAMAGES ?= 10000
 FUZZTIME ?= 30s
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
-DISTFLAGS ?= -trimpath
 DIST = winnow-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 
 LINT_VERSION := 2.12.2
@@ -42,7 +41,7 @@ build:
 
 dist:
 	rm -rf 'dist/$(DIST)' && mkdir -p 'dist/$(DIST)'
-	go build $(DISTFLAGS) -ldflags '-w -X github.com/winnowdb/winnow/server/cli.release=$(VERSION)' -o 'dist/$(DIST)/winnow' .
+	go build -trimpath -ldflags '-w -X github.com/winnowdb/winnow/server/cli.release=$(VERSION)' -o 'dist/$(DIST)/winnow' .
 	go run ./server/cli/licenses >'dist/$(DIST)/THIRD_PARTY_LICENSES'
 	echo '$(VERSION)' >'dist/$(DIST)/VERSION'
 	cp -R README.md docs $(wildcard LICENSE*) 'dist/$(DIST)'

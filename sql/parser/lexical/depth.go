@@ -3,7 +3,7 @@ package lexical
 // The bound on depth. An operator, a set operation and a join each put one level on a
 // tree. A parenthesis, bracket or CASE can hide several (a subquery in a target list
 // is three), so it costs more. At the bound the C parser needs under 2 MB of its
-// thread's stack, for which glibc gives 8 MB by default.
+// thread's stack, for which glibc gives 8 MB by default. Built without -O2 it needs more than that.
 const (
 	maxDepth    = 4000
 	nestingCost = 4
